@@ -1,0 +1,91 @@
+"""Which columns repeat earlier ones, and which new rows can be predicted without them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..arrays import Array, Indices, Mask
+
+# A column is aliased if changing each column by this fraction of its length makes it so.
+# That is free of units, and keeps NIST's Filip (2e-10) at full rank.
+TOLERANCE = 1e-12
+
+
+def lengths(a: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->j", a, a))
+
+
+def solve_upper(r: Array, b: Array) -> Array:
+    return lapack.dtrtrs(r, b)[0] if b.size else b.copy()
+
+
+def rounding_scale(length: float, coefficients: Array, lengths: Array) -> float:
+    """The size of the terms that cancel when a column is regressed on others."""
+    return float(length + np.abs(coefficients) @ lengths)
+
+
+def echelon(r: Array, candidates: int) -> tuple[Indices, Array]:
+    """Keep each of R's first `candidates` columns that is independent of those kept before it.
+
+    Returns their positions, and R with its rows rotated so that those columns are triangular.
+    """
+    size = lengths(r)
+    pivots = np.abs(r.diagonal()[:candidates])
+    clear = pivots > 1e-4 * size[: len(pivots)]
+    if len(pivots) == candidates and clear.all():
+        return np.arange(candidates), r
+
+    r, kept = r.copy(), list(range(int(np.argmin(np.r_[clear, False]))))
+    for j in range(len(kept), candidates):
+        k = len(kept)
+        if k == len(r):
+            break
+        tail = r[k : j + 1, j].copy()
+        pivot = np.linalg.norm(tail)
+        if pivot <= TOLERANCE * size[j]:
+            continue
+        if pivot < 1e-4 * size[j]:
+            coefficients = solve_upper(r[:k, kept], r[:k, j])
+            if pivot <= TOLERANCE * rounding_scale(size[j], coefficients, size[kept]):
+                continue
+        if len(tail) > 1:  # A Householder reflection clears the column below row k.
+            tail[0] += np.copysign(pivot, tail[0])
+            r[k : j + 1, j:] -= np.outer(tail, tail @ r[k : j + 1, j:] * (2 / (tail @ tail)))
+            r[k + 1 :, j] = 0.0
+        kept.append(j)
+    return np.array(kept, np.intp), r
+
+
+@dataclass(frozen=True)
+class Aliasing:
+    """In the training rows, X[:, aliased] = X[:, kept] @ relation."""
+
+    kept: Indices
+    aliased: Indices
+    relation: Array
+    size: Array  # The lengths of the kept columns.
+
+    @staticmethod
+    def of(r: Array, kept: Indices, columns: Indices) -> "Aliasing":
+        """From echelon's result, for a matrix that begins with the design's `columns`."""
+        dropped = np.ones(len(columns), bool)
+        dropped[kept] = False
+        top = r[: len(kept), : len(columns)]
+        relation = solve_upper(top[:, kept], top[:, dropped])
+        return Aliasing(columns[kept], columns[dropped], relation, lengths(top)[kept])
+
+    def estimable(self, x: Array) -> Mask:
+        """Whether each row obeys the same relation, so that its prediction is unique."""
+        if not len(self.aliased):
+            return np.ones(len(x), bool)
+        kept = x[:, self.kept]
+        slack = np.outer(np.abs(kept) @ (1 / self.size), self.size @ np.abs(self.relation))
+        return (np.abs(x[:, self.aliased] - kept @ self.relation) <= 1e-10 * slack).all(axis=1)
+
+    def reduce(self, coefficients: Array) -> Array:
+        """The coefficients with the same fitted values that are zero on the aliased columns."""
+        reduced = coefficients.copy()
+        reduced[self.kept] += self.relation @ coefficients[self.aliased]
+        reduced[self.aliased] = 0.0
+        return reduced

@@ -1,0 +1,152 @@
+"""The marginal likelihood of b ~ N(A theta, s^2 I) under a scale mixture.
+
+With A = I it weighs the nodes of a fit. With the A of more rows it gives their joint density,
+and over many simulated b, the risk.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ..arrays import Array, Indices, spans
+from .mixture import ScaleMixture
+from .quadrature import PRECISE, Integrand, Nodes, Quadrature
+from .triangle import triangular
+
+MAX_LOG_G = 300.0  # Beyond this, g times any variance is as good as infinite, or zero.
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The noise level: `sigma` if known, and otherwise integrated out on `df` degrees of freedom."""
+
+    sigma: float | None
+    df: float
+    rss: Any  # One value, or one for each integral.
+
+    def variance(self, misfit: Any) -> Any:
+        """S / v, where S is RSS plus a node's misfit."""
+        if self.sigma is None:
+            return (self.rss + misfit) / self.df
+        return np.full_like(misfit, self.sigma**2)
+
+    def signal(self, b: Array) -> Array:
+        """The squared length of each column of b, over the least noise variance."""
+        return (b * b).sum(axis=0) / self.variance(np.zeros(1))
+
+    def log_likelihood(self, misfit: Array) -> Array:
+        """-(v/2) log S or -S / (2 s^2), less its value at S = RSS."""
+        if self.sigma is None:
+            return np.log1p(misfit / self.rss) * (-self.df / 2)
+        return misfit * (-0.5 / self.sigma**2)
+
+
+def log_sum_exp(terms: Array) -> Array:
+    """Down the first axis. scipy's version costs a tenth of a small fit."""
+    top = terms.max(axis=0)
+    top = np.where(np.isfinite(top), top, 0.0)
+    with np.errstate(divide="ignore"):
+        return top + np.log(np.exp(terms - top).sum(axis=0))
+
+
+class Evidence:
+    """Each component is whitened once, when first needed, after which a node costs O(k).
+
+    In component j, T_j b has the covariance s^2 diag(1 + g rates_j).
+    """
+
+    def __init__(self, mixture: ScaleMixture, a: Any = 1.0) -> None:
+        """A number `a` stands for that multiple of the identity on the seen axes."""
+        self.mixture, self._a, self._diagonal = mixture, a, np.ndim(a) == 0
+        self._transforms: dict[int, Array] = {}
+        if self._diagonal:
+            spread = 1 + a**2 * mixture.base[:, : mixture.seen]
+            self._precision, self._log_det = 1 / spread, np.log(spread).sum(axis=1)
+            self._rates = a**2 * mixture.slope[:, : mixture.seen] / spread
+        else:
+            self._log_det = np.zeros(len(mixture.base))
+            self._rates = np.zeros((len(mixture.base), len(a)))
+
+    def _prepare(self, components: Indices) -> None:
+        for j in () if self._diagonal else set(components.tolist()) - self._transforms.keys():
+            whitened = _whiten(self._a, self.mixture.base[j], self.mixture.slope[j])
+            self._transforms[j], self._rates[j], self._log_det[j] = whitened
+
+    def integrand(self, b: Array, noise: Noise) -> Integrand:
+        """The log posterior weight of a node, for each column of b."""
+        return partial(self._log_weights, b, noise)
+
+    def _log_weights(self, b: Array, noise: Noise, nodes: Nodes) -> Array:
+        j, mixture = nodes.component, self.mixture
+        log_g, rates = np.minimum(nodes.log_g, MAX_LOG_G), self._rates[j]
+        spread = 1 + np.exp(log_g)[:, None] * rates
+        beyond = np.count_nonzero(rates, axis=1) * (nodes.log_g - log_g)
+        log_prior = mixture.log_weights[j] - (self._log_det[j] + np.log(spread).sum(1) + beyond) / 2
+        if mixture.log_density:
+            log_prior += mixture.log_density(nodes.log_g)
+        if self._diagonal:
+            misfit = (self._precision[j] / spread) @ (b * b)
+        else:
+            misfit = np.empty((len(j), b.shape[1]))
+            ends = np.flatnonzero(np.r_[True, j[1:] != j[:-1], True])
+            for start, stop in pairwise(ends):
+                squares = (self._transforms[j[start]] @ b) ** 2
+                np.matmul(1 / spread[start:stop], squares, out=misfit[start:stop])
+        terms = noise.log_likelihood(misfit)
+        terms += log_prior[:, None]
+        return terms
+
+    def place(
+        self, integrand: Integrand, signal: float, nats: float = PRECISE
+    ) -> tuple[Nodes, Array]:
+        """Nodes and log terms, for an integrand whose largest `Noise.signal` is given."""
+        count, k = self._rates.shape
+        if self.mixture.log_density is None:
+            nodes = Nodes(np.arange(count), np.zeros(count), np.zeros(count))
+            self._prepare(nodes.component)
+            return nodes, integrand(nodes)
+        zones = partial(self._zones, np.log(1 + k + signal))
+        return Quadrature(integrand, zones, k, nats).place(count, self.mixture.spacing)
+
+    def _zones(self, reach: float, components: Indices) -> tuple[Array, Array]:
+        """A zone ends where g is too small, or too large, to matter to any axis."""
+        self._prepare(components)
+        rates = self._rates[components]
+        fastest = rates.max(axis=1, initial=np.exp(-MAX_LOG_G))
+        slowest = np.where(rates > 0, rates, fastest[:, None]).min(axis=1)
+        low = -np.log(fastest) - min(reach, np.log(1 + rates.shape[1]) + 3)
+        high = np.minimum(reach - np.log(slowest), MAX_LOG_G)
+        if self.mixture.exponent is None:  # A proper density of log g bends, most likely near 0.
+            return np.minimum(low, -3.0), np.maximum(high, 1.0)
+        return low, high
+
+    def log_marginal(self, b: Array, noise: Noise, nats: float = PRECISE) -> Array:
+        """For each column of b. A few columns choose the nodes for all, which must be like them."""
+        signal, rss = noise.signal(b), np.broadcast_to(noise.rss, b.shape[1])
+        scouts = np.argsort(signal)[np.linspace(0, len(rss) - 1, min(len(rss), 12)).astype(int)]
+        scouted = self.integrand(b[:, scouts], replace(noise, rss=rss[scouts]))
+        nodes, _ = self.place(scouted, signal.max(), nats)
+        out = np.empty(len(rss))
+        for run in spans(len(rss), len(nodes.log_g), 2**19):
+            terms = self._log_weights(b[:, run], replace(noise, rss=rss[run]), nodes)
+            terms += nodes.log_step[:, None]
+            out[run] = log_sum_exp(terms)
+        return out
+
+
+def _whiten(a: Any, base: Array, slope: Array) -> tuple[Array, Array, float]:
+    """T, rates and log det M, with T M T' = I and T A diag(slope) A' T' = diag(rates).
+
+    M = I + A diag(base) A' is factored from its root, never formed.
+    """
+    inverse, log_det = np.eye(len(a)), 0.0
+    if base.any():
+        root = triangular(np.vstack([(a * np.sqrt(base)).T, inverse]))
+        inverse = solve_triangular(root, inverse, trans="T", check_finite=False)
+        log_det = 2 * np.log(np.abs(root.diagonal())).sum()
+    u, s, _ = np.linalg.svd(inverse @ (a * np.sqrt(slope)), full_matrices=False)
+    return u.T @ inverse, s**2, log_det

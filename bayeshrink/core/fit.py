@@ -1,0 +1,84 @@
+"""From least squares and the user's choices to a posterior."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..arrays import Array
+from ..errors import DataError
+from .canonical import Canonical, Group
+from .least_squares import LeastSquares
+from .mixture import ScaleMixture
+from .posterior import Posterior
+from .priors import Prior
+
+
+@dataclass(frozen=True)
+class Submodel:
+    """The columns left unshrunk, and whether the constant is too, where the model spans it."""
+
+    columns: Sequence[int]
+    constant: bool
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Everything about a model but its rows."""
+
+    names: Sequence[str]
+    groups: Callable[[], Sequence[Group]]  # Only some priors ask, and it can be costly.
+    prior: Prior
+    toward: Submodel | None
+    center: Array
+    sigma: float | None
+
+
+@dataclass(frozen=True)
+class Fit:
+    problem: Problem
+    ls: LeastSquares
+    canonical: Canonical
+    posterior: Posterior
+    why_flat: str | None  # The reason, if nothing was shrunk.
+
+
+def solve(problem: Problem, ls: LeastSquares) -> Fit:
+    prior, estimated = problem.prior, problem.sigma is None
+    # Only the constant stays free by default, unless that would leave two of three to shrink.
+    toward = problem.toward or Submodel((), constant=prior.proper or ls.rank != 3)
+    # A model with a column for each distinct row is exact whatever the noise. It is told from a
+    # noiseless one by having few rows, or many columns, to spare.
+    spare_columns = ls.p - ls.rank
+    wide = ls.df == 0 or (spare_columns > 0 and ls.df < ls.rank) or spare_columns > ls.rank
+    noiseless = estimated and (ls.featureless or (ls.exact and not (wide and prior.proper)))
+
+    def canonical_form(keep_all: bool) -> Canonical:
+        columns, constant = toward.columns, toward.constant
+        return Canonical(
+            ls, problem.names, problem.groups, columns, constant, keep_all, not estimated
+        )
+
+    if estimated and ls.df == 0 and not prior.proper:
+        raise _too_few_rows(ls, 'Use more rows, fewer terms, a known sigma, or prior="ridge".')
+    canonical = canonical_form(prior.proper)
+    if estimated and canonical.p0 == ls.n:
+        raise _too_few_rows(ls, "Use more rows, or leave fewer terms unshrunk.")
+
+    mixture = prior.mixture(canonical) if canonical.d else "no coefficient is left to shrink"
+    if isinstance(mixture, ScaleMixture) and not mixture.seen:
+        mixture = "the columns to shrink add nothing to the others"
+    elif isinstance(mixture, ScaleMixture) and noiseless and ls.df:
+        mixture = "the fit is exact, which leaves no noise to shrink against"
+    why_flat = mixture if isinstance(mixture, str) else None
+    if isinstance(mixture, str):
+        canonical = canonical_form(keep_all=False) if prior.proper else canonical
+        mixture = ScaleMixture.flat(canonical.axes())
+    center = canonical.aliasing.reduce(problem.center) * (why_flat is None)
+    posterior = Posterior(canonical, mixture, center, problem.sigma)
+    return Fit(problem, ls, canonical, posterior, why_flat)
+
+
+def _too_few_rows(ls: LeastSquares, remedy: str) -> DataError:
+    return DataError(
+        f"Too few rows: {ls.n} for {ls.p} coefficients leaves no residual degrees of freedom "
+        f"from which to estimate the noise. {remedy}"
+    )

@@ -1,0 +1,141 @@
+"""The posterior: a finite mixture over nodes, of the same form for every prior."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, spans
+from .canonical import Canonical
+from .evidence import MAX_LOG_G, Evidence, Noise, log_sum_exp
+from .mixture import ScaleMixture
+from .predictive import Predictive
+from .quadrature import Nodes
+from .student import Student
+
+_TINY = 1e-280  # Stands in for a variance of zero, which could not be divided by.
+
+
+class Posterior:
+    """At node k, theta_i ~ N(f_ki z_i, s^2 f_ki), with f = c / (1 + c) and s^2 near S_k / v.
+
+    The coefficients are center + basis @ theta. The coordinates are the `flat` ones, where f = 1,
+    then the shrunk ones that the training rows see, then any that they do not, where f = c.
+    """
+
+    def __init__(
+        self, canonical: Canonical, mixture: ScaleMixture, center: Array, sigma: float | None
+    ) -> None:
+        self.mixture, self.center = mixture, center
+        self.basis = canonical.basis(mixture.axes)
+        self.z, rss = canonical.estimate(mixture.axes, center)
+        self.flat = len(self.z) - mixture.size
+        self.rank = self.flat + mixture.seen
+        self.shrunk = slice(self.flat, self.rank)
+
+        # Where RSS is zero, rows beyond the rank repeat others and say nothing of the noise.
+        spare = 0 if mixture.size and canonical.ls.exact else canonical.n - self.rank
+        z = self.z[self.shrunk, None]
+        floor = max(1e-60 * float((z * z).sum()), _TINY)
+        self.noise = Noise(sigma, spare + mixture.extra_df, max(rss if spare else 0.0, floor))
+        self.law = Student(self.noise.df if sigma is None else np.inf)
+
+        self.evidence = Evidence(mixture)
+        self._signal = float(self.noise.signal(z)[0])
+        integrand = self.evidence.integrand(z, self.noise)
+        self.nodes, terms = self.evidence.place(integrand, self._signal)
+        self.log_marginal = float(log_sum_exp(terms)[0])
+        self.weights = np.exp(terms[:, 0] - self.log_marginal)
+        self.f, self.misfit = self.at(self.nodes)
+        self.variances = self.noise.variance(self.misfit)
+
+        self.mean_f = self.weights @ self.f
+        self.params = center + self.basis @ (self.mean_f * self.z)
+        self.scale = float(self.weights @ self.variances)
+
+    def at(self, nodes: Nodes) -> tuple[Array, Array]:
+        """f, and the misfit S - RSS = sum_i z_i^2 / (1 + c_i), at each node."""
+        g, j = np.exp(np.clip(nodes.log_g, -MAX_LOG_G, MAX_LOG_G)), nodes.component
+        f = np.ones((len(g), len(self.z)))
+        f[:, self.flat :] = self.mixture.base[j] + g[:, None] * self.mixture.slope[j]
+        damping = 1 / (1 + f[:, self.shrunk])
+        f[:, self.shrunk] *= damping
+        return f, damping @ self.z[self.shrunk] ** 2
+
+    def predictive(self, u: Array, noise: Any, which: Any = slice(None)) -> Predictive:
+        """The distribution of u theta + e, where e has `noise` times the variance s^2.
+
+        u is rows by coordinates; `noise` is 1 / weight for a response and 0 for a mean.
+        """
+        return self._mix(u, noise, self.weights[which], self.f[which], self.variances[which])
+
+    def _mix(self, u: Array, noise: Any, weights: Array, f: Array, variances: Array) -> Predictive:
+        scale = f @ (u * u).T
+        scale += noise
+        scale *= variances[:, None]
+        scale += _TINY
+        return Predictive(self.law, weights, (f * self.z) @ u.T, np.sqrt(scale, out=scale))
+
+    @cached_property
+    def _spread(self) -> tuple[Array, Array]:
+        """Cov(theta) as diag(within) + between' between, in the t-scale convention."""
+        between = np.sqrt(self.weights)[:, None] * (self.f - self.mean_f) * self.z
+        _, s, vt = np.linalg.svd(between, full_matrices=False)
+        wanted = s > 1e-9 * s.max(initial=0.0)
+        return (self.weights * self.variances) @ self.f, s[wanted, None] * vt[wanted]
+
+    def variance(self, u: Array) -> Array:
+        """Of u theta, row by row."""
+        within, between = self._spread
+        return (u * u) @ within + ((between @ u.T) ** 2).sum(axis=0)
+
+    def covariance(self) -> Array:
+        """Of the coefficients."""
+        within, between = self._spread
+        root = np.hstack([self.basis * np.sqrt(within), self.basis @ between.T])
+        return root @ root.T
+
+    def runs(self, rows: int) -> Any:
+        """Slices of rows, short enough for arrays of nodes by rows to stay in the cache."""
+        return spans(rows, len(self.weights), 2**15)
+
+    def cdf(self, u: Array, noise: Array, y: Array) -> Array:
+        out = np.empty(len(u))
+        for run in self.runs(len(u)):
+            out[run] = self.predictive(u[run], noise[run]).cdf(y[run])
+        return out
+
+    def logpdf(self, u: Array, noise: Array, y: Array) -> Array:
+        out, narrowest = np.empty(len(u)), np.empty(len(u))
+        for run in self.runs(len(u)):
+            predictive = self.predictive(u[run], noise[run])
+            out[run], narrowest[run] = predictive.logpdf(y[run]), predictive.scale.min(axis=0)
+        if self.mixture.log_density is not None:
+            far = np.flatnonzero((out + np.log(narrowest) < -12) & (np.abs(y) < 1e100))
+            far = far[np.argsort(out[far])]
+            for run in spans(len(far), 1, 128):
+                out[far[run]] = self._far_logpdf(u[far[run]], noise[far[run]], y[far[run]])
+        return out
+
+    def _far_logpdf(self, u: Array, noise: Array, y: Array) -> Array:
+        """An outlier may owe its density to nodes that the training rows made negligible."""
+        prior = self.evidence.integrand(self.z[self.shrunk, None], self.noise)
+
+        def integrand(nodes: Nodes) -> Array:
+            f, misfit = self.at(nodes)
+            mix = self._mix(u, noise, self.weights, f, self.noise.variance(misfit))
+            return prior(nodes) + mix.component_logpdf(y)
+
+        surprise = self.noise.signal((y - u @ self.z)[None]) / noise
+        _, terms = self.evidence.place(integrand, 2 * (self._signal + min(surprise.max(), 1e120)))
+        return log_sum_exp(terms) - self.log_marginal
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Joint draws of the coefficients (size by p) and of the noise level."""
+        node = rng.choice(len(self.weights), size, p=self.weights)
+        sigma = np.sqrt(self.variances[node])
+        if self.noise.sigma is None:
+            sigma *= np.sqrt(self.noise.df / rng.chisquare(self.noise.df, size))
+        f = self.f[node]
+        theta = f * self.z + sigma[:, None] * np.sqrt(f) * rng.standard_normal(f.shape)
+        return self.center + theta @ self.basis.T, sigma

@@ -1,0 +1,122 @@
+"""Nodes for integrals over log g: the trapezoid rule, placed where the integrand lives.
+
+The integrand is analytic, so the error falls exponentially as the step shrinks. Its curvature in
+log g is at most about k / 2 for k shrunk axes, which fixes the step before any data are seen.
+Outside a known zone it is a plain exponential, whose rate may be tiny; there the lattice is
+stretched exponentially, so that a few nodes sum a tail that would outrun float64.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Indices, Mask, spans
+from ..errors import ShrinkError
+
+PRECISE = 22.0  # The precision of a fit, in nats: relative errors of about exp(-22).
+_STRIDE = 4  # A first scan visits every fourth lattice point.
+_STRETCH = 2.5  # Lattice steps for each e-fold of stretching; the error is exp(-pi^2 times this).
+_TAIL = 20  # E-folds of stretching, enough for a tail as slow as g^(-1e-6).
+
+
+class Nodes(NamedTuple):
+    component: Indices
+    log_g: Array
+    log_step: Array  # The log of each node's quadrature weight.
+
+    def take(self, which: Indices | slice) -> "Nodes":
+        return Nodes(self.component[which], self.log_g[which], self.log_step[which])
+
+
+# Given nodes, the log integrand: one row a node, one column for each integral wanted.
+Integrand = Callable[[Nodes], Array]
+
+
+# Given components, the least and greatest log g of each one's zone.
+Zones = Callable[[Indices], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    integrand: Integrand
+    zones: Zones
+    k: int
+    nats: float = PRECISE
+
+    def place(self, count: int, spacing: float | None) -> tuple[Nodes, Array]:
+        """Nodes on `count` components that serve all the integrals, and each one's log terms."""
+        components = self._shortlist(count, spacing)
+        for refinement in 2 ** np.arange(8):
+            lattice = self._lattice(components, refinement)
+            matters = self._scan(lattice, margin=2.0)
+            row, column = np.nonzero(matters[:, :-1] | matters[:, 1:])
+            point = (lattice.coarse[column, None] + np.arange(_STRIDE)).ravel()
+            nodes = lattice.nodes(np.repeat(row, _STRIDE), point)
+            terms = self._terms(nodes)
+            share = np.exp(terms - terms.max(axis=0))
+            # Odd and even points are two rules of twice the step. The error is at most about
+            # the fourth power of their gap, which only a sharp prior density can make large.
+            gap = np.abs((1 - 2 * (point % 2)) @ share) / share.sum(axis=0)
+            if gap.max() < 5 * np.exp(-self.nats / 4):
+                wanted = np.flatnonzero(share.max(axis=1) > np.exp(-self.nats))
+                return nodes.take(wanted), terms[wanted]
+        raise ShrinkError("The prior's density of log g is too sharp or rough to integrate.")
+
+    def _shortlist(self, count: int, spacing: float | None) -> Indices:
+        """Of components on a grid, those near any that matters in a sparse sample of them."""
+        everyone = np.arange(count)
+        if spacing is None or count == 1:
+            return everyone
+        stride = max(1, round(2.5 / spacing))
+        peak_missed = (self.k / 2 + 1) * (stride * spacing) ** 2 / 8
+        sample = self._scan(self._lattice(everyone[::stride], 1), 2.0 + peak_missed).any(axis=1)
+        return everyone[(sample | np.r_[sample[1:], False])[everyone // stride]]
+
+    def _lattice(self, components: Indices, refinement: int) -> "_Lattice":
+        coarseness = PRECISE / self.nats
+        step = (7 / coarseness**2 + 0.6 * self.k / coarseness) ** -0.5 / refinement
+        low, high = self.zones(components)
+        return _Lattice(components, low, np.ceil((high - low) / step), step, _STRETCH * refinement)
+
+    def _scan(self, lattice: "_Lattice", margin: float) -> Mask:
+        """Which of the lattice's coarse points matter: components by points."""
+        inside = lattice.coarse < lattice.points[:, None] + lattice.tail
+        row, column = np.nonzero(inside)
+        terms = self._terms(lattice.nodes(row, lattice.coarse[column]))
+        matters = np.zeros(inside.shape, bool)
+        matters[inside] = (terms > terms.max(axis=0) - self.nats - margin).any(axis=1)
+        if matters[:, 0].any() or (matters[:, :-1] & ~inside[:, 1:]).any():
+            raise ShrinkError("The posterior is improper, or nearly so, under this prior.")
+        return matters
+
+    def _terms(self, nodes: Nodes) -> Array:
+        runs = [self.integrand(nodes.take(run)) for run in spans(len(nodes.log_g), self.k, 2**17)]
+        return np.concatenate(runs) + nodes.log_step[:, None]
+
+
+@dataclass(frozen=True)
+class _Lattice:
+    """Point 0 of a row begins its component's zone, which has `points` steps."""
+
+    components: Indices
+    low: Array
+    points: Array
+    step: float
+    stretch: float
+
+    @property
+    def tail(self) -> int:
+        return _STRIDE * round(_TAIL * self.stretch / _STRIDE)
+
+    @cached_property
+    def coarse(self) -> Indices:
+        return np.arange(-self.tail, int(self.points.max()) + self.tail + _STRIDE, _STRIDE)
+
+    def nodes(self, row: Indices, point: Indices) -> Nodes:
+        right = np.exp((point - self.points[row]) / self.stretch - 1)
+        left = np.exp(-point / self.stretch - 1)
+        log_g = self.low[row] + self.step * (point + self.stretch * (right - left))
+        return Nodes(self.components[row], log_g, np.log(self.step * (1 + right + left)))

@@ -1,0 +1,158 @@
+"""The Kullback-Leibler risk of the joint predictive density of some future rows."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..arrays import Array
+from .evidence import Evidence, Noise
+from .future import Future
+from .posterior import Posterior
+from .student import log_gamma_ratio
+
+BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
+_PAIRS = (16, 64, 256)  # Antithetic pairs in a batch, tried in turn until precise enough.
+_NATS, _ROUGH_NATS = 16.0, 9.0  # The precision of the quadrature inside a simulation.
+_QUADRATURE_ERROR = 3e-7
+
+
+class Gain(NamedTuple):
+    """The flat prior's risk less this prior's."""
+
+    value: float
+    se: float
+
+    @property
+    def is_loss(self) -> bool:
+        return self.value < -4 * self.se
+
+
+class Risk:
+    """Risks at any true theta, which is given on the shrunk axes in units of the true sigma.
+
+    The gain is E log M(both samples) - E log M(training sample), where M is the mean of the prior
+    density under the flat-prior posterior (the paper's equation 7).
+    """
+
+    def __init__(
+        self, posterior: Posterior, df: int, future: Future, seed: int, assumed_sigma: float = 1.0
+    ) -> None:
+        """`assumed_sigma` is a known sigma over the true one."""
+        self.posterior, self.future, self.seed = posterior, future, seed
+        self.k = posterior.mixture.seen
+        self.sigma = None if posterior.noise.sigma is None else assumed_sigma
+        self.df = np.inf if self.sigma else float(df)
+        self._draws = cache(self._make_draws)
+        if self.k:
+            _, self._sd, self._vt = np.linalg.svd(future.remaining(posterior.shrunk), False)
+            self._proportional = np.ptp(self._sd) <= 1e-12 * self._sd[0]
+            self._before = Evidence(posterior.mixture)
+            unseen = np.zeros((self.k, posterior.mixture.size - self.k))
+            a = np.hstack([self._vt / self._sd[:, None], unseen])
+            self._after = Evidence(posterior.mixture, 1 / self._sd[0] if self._proportional else a)
+
+    @property
+    def flat(self) -> float:
+        """The flat prior's risk, which is constant, and is the minimax risk."""
+        risk, m = np.log1p(self.future.information).sum() / 2, self.future.m
+        if self.sigma:
+            return float(risk + self._misspecification)
+        return float(risk + _noise_entropy((self.df + m) / 2) - _noise_entropy(self.df / 2))
+
+    @property
+    def plug_in(self) -> float:
+        """The risk of the normal density at the least-squares estimates."""
+        m, trace, df = self.future.m, self.future.information.sum(), self.df
+        if self.sigma:
+            return float(trace / (2 * self.sigma**2) + self._misspecification)
+        if df <= 2:
+            return np.inf
+        log_variance = special.digamma(df / 2) - np.log(df / 2)
+        return float(m * (log_variance - 1) + (m + trace) * df / (df - 2)) / 2
+
+    @property
+    def _misspecification(self) -> float:
+        ratio = (self.sigma or 1.0) ** -2
+        return self.future.m / 2 * (ratio - 1 - np.log(ratio))
+
+    def gain(self, theta: Array, draws: int | None = None) -> Gain:
+        """By default, draws are added until the error is under 0.002 and the sign is clear."""
+        if (exact := self._closed_form(theta)) is not None:
+            return Gain(exact, 0.0)
+        for pairs in _PAIRS if draws is None else [max(1, draws // (2 * BATCHES))]:
+            batches = (
+                self._differences(theta, (pairs, BATCHES), _NATS).reshape(BATCHES, -1).mean(axis=1)
+            )
+            se = np.hypot(batches.std(ddof=1) / np.sqrt(BATCHES), _QUADRATURE_ERROR)
+            gain = Gain(float(batches.mean()), float(se))
+            if se < min(max(0.002, abs(gain.value) / 2000), abs(gain.value) / 6):
+                break
+        return gain
+
+    def rough_gain(self, theta: Array) -> float:
+        """For a search: few draws, the same at every theta, and independent of those of `gain`."""
+        exact = self._closed_form(theta)
+        return (
+            float(self._differences(theta, (64, 1), _ROUGH_NATS).mean()) if exact is None else exact
+        )
+
+    def _closed_form(self, theta: Array) -> float | None:
+        mixture = self.posterior.mixture
+        if not self.k:
+            return 0.0
+        if self.sigma and mixture.log_density is None and len(mixture.base) == 1:
+            # One normal prior: log M is quadratic in the estimate, whose covariance is I or W.
+            def mean_log_m(cov: Array) -> float:
+                total = cov + np.diag(mixture.base[0, : self.k])
+                misfit = np.trace(np.linalg.solve(total, cov + np.outer(theta, theta)))
+                return -(np.linalg.slogdet(total)[1] + misfit / (self.sigma or 1.0) ** 2) / 2
+
+            return float(
+                mean_log_m((self._vt.T * self._sd**2) @ self._vt) - mean_log_m(np.eye(self.k))
+            )
+        if self.sigma and self._proportional and not theta.any():
+            if (
+                mixture.kernel and not mixture.base.any()
+            ):  # M is homogeneous in the estimate's scale.
+                return float(-mixture.kernel.exponent * np.log(self._sd[0]))
+        return None
+
+    def _make_draws(self, pairs: int, batches: int) -> tuple[Array, Array, Array]:
+        """Latin hypercube batches: normal errors, and RSS before and after the future rows."""
+        rng = np.random.default_rng([self.seed, pairs, batches])
+        strata = rng.permuted(np.tile(np.arange(pairs), (self.k + 1, batches, 1)), axis=2)
+        uniform = ((strata + rng.uniform(1e-12, 1, strata.shape)) / pairs).reshape(self.k + 1, -1)
+        half = special.ndtri(uniform[1:])
+        errors = np.stack([half, -half], axis=2).reshape(self.k, -1)
+        before, after = (
+            np.repeat(2 * special.gammaincinv(df / 2, uniform[0]), 2)
+            for df in (self.df, self.df + self.future.m)
+        ) if self.sigma is None else (np.ones(errors.shape[1]),) * 2  # fmt: skip
+        return errors, before, after
+
+    def _differences(self, theta: Array, shape: tuple[int, int], nats: float) -> Array:
+        errors, rss_before, rss_after = self._draws(*shape)
+        if self._proportional:
+            first, second = errors + theta[:, None], errors + (theta / self._sd[0])[:, None]
+        else:
+            first = self._vt.T @ errors + theta[:, None]
+            second = errors + (self._vt @ theta / self._sd)[:, None]
+        before = self._log_m(self._before, first, rss_before, self.df, nats)
+        after = self._log_m(self._after, second, rss_after, self.df + self.future.m, nats)
+        return after - np.log(self._sd).sum() - before
+
+    def _log_m(self, evidence: Evidence, b: Array, rss: Array, df: float, nats: float) -> Array:
+        extra = self.posterior.mixture.extra_df
+        out = evidence.log_marginal(b, Noise(self.sigma, df + extra, rss), nats)
+        if self.sigma:
+            return out
+        return out + log_gamma_ratio(df / 2, extra / 2) - extra / 2 * np.log(rss / 2)
+
+
+def _noise_entropy(x: float) -> float:
+    """x digamma(x) - log Gamma(x) - x, whose terms cancel when x is large."""
+    if x > 1e4:
+        return (np.log(x / (2 * np.pi)) - 1) / 2 - 1 / (6 * x)
+    return x * special.digamma(x) - special.gammaln(x) - x

@@ -1,0 +1,55 @@
+"""The triangular factor of a tall matrix: all that a fit keeps of its rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """Upper-triangular R with R'R = A'WA for the rows A seen so far, never forming A'WA.
+
+    R has no more rows than A, so a short, wide matrix stays cheap.
+    """
+
+    r: Array
+    rows: int = 0
+    log_weights: float = 0.0  # The sum of the rows' log weights.
+
+    @staticmethod
+    def empty(columns: int) -> "Triangle":
+        return Triangle(np.zeros((0, columns)))
+
+    def add(self, block: Array, weights: Array | None = None) -> "Triangle":
+        """Take in more rows. `block` is used as workspace."""
+        log_weights = self.log_weights
+        if weights is not None:
+            block *= np.sqrt(weights)[:, None]
+            log_weights += float(np.log(weights).sum())
+        return Triangle(_stack(self.r, block), self.rows + len(block), log_weights)
+
+    def merge(self, other: "Triangle") -> "Triangle":
+        r = _stack(self.r, other.r.copy(order="F"))
+        return Triangle(r, self.rows + other.rows, self.log_weights + other.log_weights)
+
+
+def triangular(a: Array) -> Array:
+    """The R of a QR decomposition."""
+    if not a.size:
+        return a[:0]
+    return np.triu(lapack.dgeqrf(a, lwork=32 * a.shape[1])[0][: a.shape[1]])
+
+
+def _stack(r: Array, block: Array) -> Array:
+    p = r.shape[1]
+    if not len(block):
+        return r
+    if len(r) + len(block) < 2 * p and len(r) < p:
+        return triangular(np.vstack([r, block]))
+    top = np.zeros((p, p), order="F")
+    top[: len(r)] = r
+    panel = min(p, 8 if p < 64 else 16 if p < 512 else 32)  # The wrong size can cost 5 times more.
+    return lapack.dtpqrt(0, panel, top, block, overwrite_a=True, overwrite_b=True)[0]

@@ -1,0 +1,51 @@
+"""The package's own errors and warnings."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class ShrinkError(ValueError):
+    """The root of every error that bayeshrink raises about its input."""
+
+
+class FormulaError(ShrinkError):
+    """A formula cannot be read, or would not mean what it seems to."""
+
+
+class DataError(ShrinkError):
+    """The data cannot be fitted or predicted as they stand."""
+
+
+class FileFormatError(ShrinkError):
+    """A fit cannot be saved, or a file is not one that this release can open."""
+
+
+class ShrinkWarning(UserWarning):
+    """Some of a result is NaN, for the reason given."""
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote the first few items for a message."""
+    items = list(items)
+    shown = ", ".join(repr(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists some."""
+    known = list(known)
+    nearest = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(known, 10)}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This feature needs {module}. Install the {extra!r} extra, bayeshrink[{extra}]: "
+            f'in a clone of the project, run pip install ".[{extra}]".'
+        ) from error
