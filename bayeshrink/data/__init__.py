@@ -1,0 +1,1 @@
+"""Frames of any library, in memory or in partitions, read as chunks of plain columns."""

@@ -1,0 +1,265 @@
+"""Resolve each name in a factor, once, to a column or to a value taken from the caller."""
+
+import ast
+import copy
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import FormulaError, suggestion
+from .expression import Expression
+from .tokens import Atom
+from .vocabulary import BUILT_IN, GAP_AWARE, Word, is_elementwise, stand_in
+
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+_SCOPES = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
+
+
+@dataclass
+class Bound:
+    """A factor, with what C() or offset() around it said."""
+
+    expression: Expression
+    categorical: bool = False
+    offset: bool = False
+    contrast: Any = None
+    levels: Any = None
+
+
+class Scope:
+    """The names that a formula can see: the data's columns first, then the caller's."""
+
+    def __init__(self, columns: Collection[str], namespace: Mapping[str, Any], rows: int | None):
+        self.columns, self.namespace, self.rows = dict.fromkeys(columns), namespace, rows
+        self.borrowed: dict[str, Any] = {}  # The caller's vectors that serve as columns.
+
+    def lookup(self, name: str, called: bool) -> Any:
+        """Called names resolve apart from the rest, so that a variable C does not hide C()."""
+        for names in (self.namespace, BUILT_IN):
+            if name in names and (callable(value := names[name]) or not called):
+                return value
+        if called and isinstance(BUILT_IN.get(name), Word):
+            return BUILT_IN[name]
+        if called:
+            raise FormulaError(f"The formula calls {name!r}, but no such function is defined.")
+        raise self.unknown(name)
+
+    def unknown(self, name: str) -> FormulaError:
+        return FormulaError(f"The data have no column {name!r}. {suggestion(name, self.columns)}")
+
+    def borrow(self, name: str) -> bool:
+        """Take a caller's vector with one value a row as a column, which new data must have."""
+        value = self.namespace.get(name)
+        if isinstance(value, np.ndarray | pd.Series | list) and len(np.shape(value)) == 1:
+            if len(value) == self.rows:
+                self.borrowed[name] = value
+        return name in self.borrowed
+
+
+def bind(atom: Atom, scope: Scope) -> Bound:
+    if atom.column is not None:
+        return Bound(Expression(atom.name, "c0", [atom.column]))
+    try:
+        tree = ast.parse(atom.code, mode="eval").body
+        if any(isinstance(node, _SCOPES) for node in ast.walk(tree)):
+            raise SyntaxError("define a function in place of a lambda or comprehension")
+        return _Binder(atom.name, scope).bind(tree)
+    except (SyntaxError, RecursionError) as error:
+        reason = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
+        raise FormulaError(f"Cannot read the term {atom.name!r}: {reason}.") from error
+
+
+class _Binder:
+    """Rewrite a syntax tree so that every part that uses no column is a stored value."""
+
+    def __init__(self, name: str, scope: Scope) -> None:
+        self.scope, self.result = scope, Expression(name, "", [])
+
+    def bind(self, tree: ast.expr) -> Bound:
+        bound = Bound(self.result)
+        while isinstance(tree, ast.Call) and (word := self._word(tree)) in ("C", "I", "offset"):
+            tree, options = self._unwrap(tree, word)
+            bound.categorical |= word == "C"
+            bound.offset |= word == "offset"
+            for option, node in options.items():
+                if getattr(bound, option) is None:
+                    setattr(bound, option, self._option(option, node))
+        tree = self._mark_columns(tree, may_borrow=True)
+        if not self.result.columns:
+            self._evaluate(tree)  # This reports any unknown name.
+            if isinstance(tree, ast.Name):
+                raise self.scope.unknown(tree.id)
+            raise FormulaError(
+                f"The term {self.result.name!r} uses no column of the data, so it could not "
+                "follow new rows. Add it to the data as a column."
+            )
+        self.result.source = ast.unparse(self._fold(tree))
+        return bound
+
+    def _unwrap(self, call: ast.Call, word: str) -> tuple[ast.expr, dict[str, ast.expr]]:
+        signature: Callable[..., None] = (
+            (lambda data, contrast=None, levels=None: None) if word == "C" else (lambda x: None)
+        )
+        try:
+            keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
+            given = inspect.signature(signature).bind(*call.args, **keywords).arguments
+        except TypeError as error:
+            raise FormulaError(f"In the term {self.result.name!r}, {word}(): {error}.") from error
+        return given.pop(next(iter(given))), given
+
+    def _option(self, option: str, node: ast.expr) -> Any:
+        contrast_name = isinstance(node, ast.Name) and isinstance(BUILT_IN.get(node.id), type)
+        if not contrast_name and _uses_data(self._mark_columns(node, may_borrow=False)):
+            raise FormulaError(
+                f"In {self.result.name!r}, {option} must not be taken from a column."
+            )
+        return self._evaluate(node)
+
+    def _word(self, call: ast.Call) -> str | None:
+        """The name of the formula function that is called, if it is one."""
+        root = call.func.value if isinstance(call.func, ast.Attribute) else None
+        if not (isinstance(call.func, ast.Name) or self._is_module(root)):
+            return None
+        function = self._evaluate(call.func, called=True)
+        return function.name if isinstance(function, Word) else None
+
+    def _is_module(self, node: ast.expr | None) -> bool:
+        if not isinstance(node, ast.Name) or node.id in self.scope.columns:
+            return False
+        return isinstance(self.scope.namespace.get(node.id, BUILT_IN.get(node.id)), ModuleType)
+
+    def _mark_columns(self, node: Any, may_borrow: bool) -> Any:
+        """Replace each reference to a column with a _Column node."""
+        if isinstance(node, ast.Name):
+            found = node.id in self.scope.columns or (may_borrow and self.scope.borrow(node.id))
+            return self._column(node.id) if found else node
+        if isinstance(node, ast.Call) and self._word(node) == "Q":
+            name = str(self._evaluate(self._unwrap(node, "Q")[0]))
+            if name not in self.scope.columns and not self.scope.borrow(name):
+                raise self.scope.unknown(name)
+            return self._column(name)
+        for field, child in ast.iter_fields(node):
+            if field == "func" and isinstance(child, ast.Name):
+                continue
+            # A vector given as an option, or whose own methods are used, is a constant.
+            borrow = may_borrow and field not in ("keywords", "func", "value")
+            if isinstance(child, list):
+                setattr(node, field, [self._mark_columns(item, borrow) for item in child])
+            elif isinstance(child, ast.AST):
+                setattr(node, field, self._mark_columns(child, borrow))
+        return node
+
+    def _column(self, name: str) -> "_Column":
+        if name not in self.result.columns:
+            self.result.columns.append(name)
+        return _Column(f"c{self.result.columns.index(name)}", ast.Load())
+
+    def _evaluate(self, node: ast.expr, called: bool = False) -> Any:
+        """The value, in the caller's namespace, of code that uses no column."""
+        if isinstance(node, ast.Constant):
+            return node.value
+        if isinstance(node, ast.Name):
+            return stand_in(self.scope.lookup(node.id, called))
+        functions = {id(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
+        names = {
+            part.id: self.scope.lookup(part.id, id(part) in functions)
+            for part in ast.walk(node)
+            if isinstance(part, ast.Name)
+        }
+        try:
+            with np.errstate(all="ignore"):
+                return stand_in(eval(ast.unparse(node), names))
+        except Exception as error:
+            raise FormulaError(
+                f"Cannot compute {ast.unparse(node)!r} in the term {self.result.name!r}: {error}."
+            ) from error
+
+    def _store(self, node: ast.expr, value: Any) -> ast.Name:
+        try:
+            value = value if callable(value) else copy.deepcopy(value)
+        except (TypeError, NotImplementedError) as error:
+            raise FormulaError(
+                f"{ast.unparse(node)!r} cannot be kept as a constant of {self.result.name!r}."
+            ) from error
+        self.result.values.append(value)
+        self.result.spellings.append(ast.unparse(node))
+        return ast.Name(f"v{len(self.result.values) - 1}")
+
+    def _fold(self, node: Any, option: bool = False) -> Any:
+        """Store the column-free parts, and note anything not plainly row-wise."""
+        if isinstance(node, _Column):
+            return ast.Name(node.id)
+        syntax_only = isinstance(node, ast.Starred | ast.Slice) or not isinstance(node, ast.expr)
+        if not syntax_only and not _uses_data(node):
+            value = self._evaluate(node)
+            self.result.row_wise &= option or np.isscalar(value)
+            return self._store(node, value)
+        if isinstance(node, ast.Call):
+            return self._fold_call(node)
+        if isinstance(node, ast.BoolOp | ast.IfExp):
+            raise FormulaError(
+                f"In {self.result.name!r}, write & for 'and', | for 'or' and np.where for 'if'."
+            )
+        if isinstance(node, ast.MatMult | ast.In | ast.NotIn) or (
+            isinstance(node, ast.expr) and not isinstance(node, _OPERATOR_NODES)
+        ):
+            self.result.row_wise = False
+        for field, child in ast.iter_fields(node):
+            if isinstance(child, list):
+                setattr(node, field, [self._fold(item, option) for item in child])
+            elif isinstance(child, ast.AST):
+                setattr(node, field, self._fold(child, option))
+        if isinstance(node, ast.BinOp) and isinstance(node.op, _ARITHMETIC):
+            node.left, node.right = _call("number", node.left), _call("number", node.right)
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            node.operand = _call("number", node.operand)
+        return node
+
+    def _fold_call(self, call: ast.Call) -> ast.expr:
+        self._note_gap_handling(call)
+        function = None if _uses_data(call.func) else self._evaluate(call.func, called=True)
+        word = function.name if isinstance(function, Word) else None
+        if word == "I":
+            return self._fold(self._unwrap(call, word)[0])
+        if word in ("C", "offset"):
+            raise FormulaError(f"In {self.result.name!r}, {word}() must enclose the whole term.")
+        arguments = [self._fold(argument, option=bool(word)) for argument in call.args]
+        keywords = [self._fold(keyword, option=bool(word)) for keyword in call.keywords]
+        if word:
+            return ast.Call(ast.Name(word), [ast.Name("learn"), *arguments], keywords)
+        self.result.row_wise &= is_elementwise(function) and not keywords
+        if function is None:
+            return ast.Call(self._fold(call.func), arguments, keywords)
+        if stateful := getattr(function, "__patsy_stateful_transform__", None):
+            arguments = [self._store(call.func, stateful), ast.Name("learn"), *arguments]
+            return ast.Call(ast.Name("memorised"), arguments, keywords)
+        if isinstance(function, np.ufunc) and any(types[0] == "d" for types in function.types):
+            arguments = [_call("number", argument) for argument in arguments]
+        return ast.Call(self._store(call.func, function), arguments, keywords)
+
+    def _note_gap_handling(self, call: ast.Call) -> None:
+        if getattr(call.func, "attr", getattr(call.func, "id", None)) in GAP_AWARE:
+            subject = call.func if _uses_data(call.func) else ast.Tuple(call.args[:1])
+            for node in ast.walk(subject):
+                if isinstance(node, _Column):
+                    self.result.gaps_allowed.append(self.result.columns[int(node.id[1:])])
+
+
+_OPERATOR_NODES = (ast.BinOp, ast.UnaryOp, ast.Compare)
+
+
+class _Column(ast.Name):
+    """A name that stands for a column."""
+
+
+def _uses_data(node: ast.AST) -> bool:
+    return any(isinstance(part, _Column) for part in ast.walk(node))
+
+
+def _call(name: str, argument: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(name), [argument], [])

@@ -1,0 +1,114 @@
+"""What the priors need to know of a design's terms: submodels, centres and level effects."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..core.canonical import Group
+from ..core.fit import Submodel
+from ..errors import FormulaError, ShrinkError, suggestion
+from .design import Design, TermInfo
+from .terms import Parser, Term, term_name
+from .tokens import column_atom, tokenize
+
+
+def submodel(design: Design, toward: Any, spans_constant: bool) -> Submodel | None:
+    """The columns of the terms that `toward` names, and of those that their span includes."""
+    if toward is None:
+        return None
+    if isinstance(toward, list | tuple) or hasattr(toward, "tolist"):
+        tokens = [token for name in toward for token in ("+", *_tokens(design, str(name)))][1:]
+    elif isinstance(toward, str):
+        tokens = _tokens(design, toward.strip().removeprefix("~"))
+    else:
+        raise ShrinkError(f"toward must be text such as 'x1 + x2' or '0', not {toward!r}.")
+    try:
+        wanted = Parser(tokens or ["1"], dot=design.columns(labelled=False)).parse()
+    except FormulaError as error:
+        raise FormulaError(f"In toward={toward!r}: {error}") from None
+    if wanted.intercept and not spans_constant:
+        raise FormulaError(f"toward={toward!r} names the intercept, but the model has none.")
+
+    columns: set[int] = set()
+    constant = wanted.intercept is not False
+    for chosen in (_find(design, term) for term in wanted.listed()):
+        numeric = {i for i in chosen.factors if design.factors[i].levels is None}
+        constant |= not numeric
+        for term in design.terms:
+            if term.factors and numeric <= set(term.factors) <= set(chosen.factors):
+                columns.update(term.columns)
+    return Submodel(sorted(columns), constant)
+
+
+def _tokens(design: Design, text: str) -> list[Any]:
+    if design.formula is None and text in design.names:
+        return [column_atom(text)]
+    return list(tokenize(text, set(design.columns(labelled=False))))
+
+
+def _find(design: Design, wanted: Term) -> TermInfo:
+    def matches(i: int) -> bool:
+        factor = design.factors[i].expression
+        bare = factor.columns[0] if factor.is_column else None
+        return any(a.name == factor.name or (a.column and a.column == bare) for a in wanted)
+
+    exact = [term for term in design.terms if term.name == term_name(wanted)]
+    alike = [
+        t for t in design.terms if len(t.factors) == len(wanted) and all(map(matches, t.factors))
+    ]
+    if exact or len(alike) == 1:
+        return (exact or alike)[0]
+    name = term_name(wanted)
+    raise FormulaError(
+        f"toward names {name!r}, which is not a term of the model. "
+        + suggestion(name, (term.name for term in design.terms))
+    )
+
+
+def coefficient_vector(name: str, values: Any, names: list[str], complete: bool) -> Array:
+    """Coefficients given by name, or all in order. NaN, as an aliased one has, counts as zero."""
+    if isinstance(values, Mapping) or hasattr(values, "loc"):
+        given, known = {str(key): value for key, value in values.items()}, set(names)
+        for key in given:
+            if key not in known:
+                raise ShrinkError(
+                    f"{name} names {key!r}, which is not a coefficient. {suggestion(key, names)}"
+                )
+        if complete and len(given) < len(names):
+            absent = next(key for key in names if key not in given)
+            raise ShrinkError(f"{name} needs a value for every coefficient, but lacks {absent!r}.")
+        values = [given.get(key, 0.0) for key in names]
+    try:
+        vector = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ShrinkError(f"{name} must hold numbers.") from error
+    if vector.shape != (len(names),) or np.isinf(vector).any():
+        raise ShrinkError(
+            f"{name} must be {len(names)} finite numbers in the coefficients' order, "
+            "or a dict or Series by name."
+        )
+    return vector
+
+
+def level_groups(design: Design) -> list[Group]:
+    """A Group for each piece that has a categorical factor, and no numeric one of many columns."""
+    groups = []
+    for piece in (piece for term in design.terms for piece in term.pieces):
+        codings = [coding for coding in piece.codings if coding is not None]
+        single = all(design.factors[i].width == 1 for i in piece.factors)
+        if codings and single and piece.stop > piece.start:
+            root = reduce(np.kron, [_effects_root(coding) for coding in reversed(codings)])
+            pure = len(codings) == len(piece.factors)
+            groups.append(Group(list(range(piece.start, piece.stop)), root, pure))
+    return groups
+
+
+def _effects_root(coding: Array) -> Array:
+    """The coefficients that each level's effect gives. A reduced coding sees only contrasts."""
+    columns, levels = coding.shape
+    if columns < levels:
+        coding = coding - coding.mean(axis=1, keepdims=True)
+    return np.linalg.pinv(coding.T) * np.sqrt(levels / min(columns, max(1, levels - 1)))
