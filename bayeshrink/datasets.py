@@ -1,0 +1,26 @@
+"""Small real data sets. Their sources and licences are in datasets/README.md, shipped with them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from .errors import ShrinkError, suggestion
+
+
+def _folder() -> Path:
+    """A wheel holds the files inside the package; a checkout holds them beside it."""
+    package = Path(__file__).parent
+    return (
+        package / "_datasets" if (package / "_datasets").is_dir() else package.parent / "datasets"
+    )
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in _folder().glob("*.csv"))
+
+
+def load(name: str) -> pd.DataFrame:
+    """One of "anes96", "longley", "penguins", "statecrime" and "tecator"."""
+    if name not in names():
+        raise ShrinkError(f"Unknown data set {name!r}. {suggestion(str(name), names())}")
+    return pd.read_csv(_folder() / f"{name}.csv")

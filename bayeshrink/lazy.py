@@ -1,0 +1,91 @@
+"""Predictions for a Dask frame, which stay on the cluster until they are computed."""
+
+import copy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import DataError
+from .prediction import ORIGINAL_COLUMNS, SUMMARY_COLUMNS, tails
+
+if TYPE_CHECKING:
+    from .results import ShrinkResults
+
+
+class LazyPrediction:
+    """The row-by-row methods of a Prediction, each giving a lazy Dask Series or DataFrame.
+
+    Where they take `y`, it is a number or the name of a column.
+    """
+
+    def __init__(self, results: "ShrinkResults", data: Any, weights: Any) -> None:
+        results.model.source(data, weights)  # A missing column is reported now.
+        model = copy.copy(results.model)
+        model.training = None  # Workers need the fit, not its rows.
+        self._results, self._data, self._weights = type(results)(model), data, weights
+
+    def _map(self, name: str, columns: Any = None, *args: Any) -> Any:
+        meta = (None, float) if columns is None else dict.fromkeys(columns, float)
+        job = partial(_on_partition, self._results, self._weights, name, columns, args)
+        return self._data.map_partitions(job, meta=meta)
+
+    @property
+    def predicted_mean(self) -> Any:
+        return self._map("predicted_mean")
+
+    @property
+    def se_mean(self) -> Any:
+        return self._map("se_mean")
+
+    @property
+    def se_obs(self) -> Any:
+        return self._map("se_obs")
+
+    def summary_frame(self, alpha: float = 0.05) -> Any:
+        tails(alpha)
+        return self._map("summary_frame", SUMMARY_COLUMNS, alpha)
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Any:
+        tails(alpha)
+        return self._map("conf_int", ["lower", "upper"], obs, alpha)
+
+    def original_scale(self, alpha: float = 0.05, inverse: Any = None) -> Any:
+        return self._map("original_scale", ORIGINAL_COLUMNS, alpha, inverse)
+
+    def logpdf(self, y: float | str) -> Any:
+        return self._map("logpdf", None, _partitionable(y))
+
+    def pdf(self, y: float | str) -> Any:
+        return self._map("pdf", None, _partitionable(y))
+
+    def cdf(self, y: float | str) -> Any:
+        return self._map("cdf", None, _partitionable(y))
+
+    def ppf(self, q: float | str) -> Any:
+        return self._map("ppf", None, _partitionable(q))
+
+    def joint_logpdf(self, *args: Any, **kwargs: Any) -> Any:
+        raise DataError(
+            "Joint densities and draws need the new rows in memory: compute them first."
+        )
+
+    rvs = joint_logpdf
+
+
+def _partitionable(value: Any) -> Any:
+    if not np.isscalar(value):
+        raise DataError("With a Dask frame, pass a number or the name of one of its columns.")
+    return value
+
+
+def _on_partition(
+    results: "ShrinkResults", weights: Any, name: str, columns: Any, args: Any, part: pd.DataFrame
+) -> Any:
+    found = getattr(results.get_prediction(part, weights), name)
+    if callable(found):
+        found = found(*(part[arg] if isinstance(arg, str) else arg for arg in args))
+    if columns is None:
+        return pd.Series(found, part.index)
+    return pd.DataFrame(np.asarray(found), part.index, columns)

@@ -1,0 +1,264 @@
+"""Rows read through a design: the training rows, and new ones."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import blas
+
+from .arrays import Array, Indices
+from .core.aliasing import Aliasing, lengths
+from .core.triangle import Triangle
+from .data.frames import Chunk, Frame, aligned, read_weights
+from .data.sources import InMemory, Selection, Source, is_partitioned, open_source
+from .errors import DataError, ShrinkWarning, listing
+from .formula.design import Block, Design
+from .formula.matrices import positional_table
+
+# Irregular multipliers, so that a checksum notices a changed value or a changed order.
+_MULTIPLIERS = (1.5 + np.sin(np.arange(8192.0) ** 2) / 2) * np.resize([1, -1], 8192)
+
+
+class Batch(NamedTuple):
+    """Rows that can be predicted, and where their results belong in the output."""
+
+    where: slice | Indices
+    x: Array
+    offset: Any
+    weights: Array | None
+    y: Array | None = None  # Less the offset.
+
+    @property
+    def noise(self) -> Array:
+        """Each response's noise variance over s^2; NaN if its weight is zero or missing."""
+        if self.weights is None:
+            return np.ones(len(self.x))
+        return 1 / np.where(self.weights > 0, self.weights, np.nan)
+
+    def take(self, rows: Indices) -> "Batch":
+        where = rows + self.where.start if isinstance(self.where, slice) else self.where[rows]
+        return Batch(where, *(part[rows] if np.ndim(part) else part for part in self[1:]))
+
+
+class Rows(ABC):
+    """Rows that can be read any number of times, a batch at a time."""
+
+    @property
+    @abstractmethod
+    def index(self) -> pd.Index:
+        """The label of each row of the output."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]: ...
+
+
+@dataclass
+class HeldRows(Rows):
+    labels: pd.Index
+    held: list[Batch]
+
+    @property
+    def index(self) -> pd.Index:
+        return self.labels
+
+    def batches(self) -> Iterator[Batch]:
+        return iter(self.held)
+
+
+def _joined(indexes: list[pd.Index]) -> pd.Index:
+    return indexes[0].append(indexes[1:]) if len(indexes) > 1 else [*indexes, pd.RangeIndex(0)][0]
+
+
+def _batch(block: Block, p: int, where: slice | Indices) -> Batch:
+    y = block.matrix[:, p] if block.matrix.shape[1] > p else None
+    return Batch(where, block.matrix[:, :p], block.offset, block.weights, y)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """All that a fit takes from its rows."""
+
+    triangle: Triangle
+    incomplete: int
+    checksum: Any
+
+    @staticmethod
+    def of(design: Design, missing: str, chunks: Iterable[Chunk]) -> "Totals":
+        triangle, incomplete, checksum = Triangle.empty(design.labelled_width), 0, 0.0
+        for chunk in chunks:
+            block = design.encode(chunk, labelled=True, missing=missing)
+            incomplete, checksum = incomplete + block.incomplete, checksum + _checksum(block)
+            triangle = triangle.add(block.matrix, block.weights)
+        return Totals(triangle, incomplete, checksum)
+
+    def merge(self, other: "Totals") -> "Totals":
+        incomplete, checksum = self.incomplete + other.incomplete, self.checksum + other.checksum
+        return Totals(self.triangle.merge(other.triangle), incomplete, checksum)
+
+
+def _checksum(block: Block) -> Any:
+    multipliers = _MULTIPLIERS[: len(block.matrix)]
+    if block.weights is not None:
+        multipliers = multipliers * np.sqrt(block.weights)
+    return blas.dgemv(1.0, block.matrix, multipliers, trans=1) if len(multipliers) else 0.0
+
+
+@dataclass
+class TrainingRows(Rows):
+    """The rows that were fitted. Every later pass is checked against the first."""
+
+    design: Design
+    source: Source
+    totals: Totals
+    weights: Any = None  # In place of their own.
+
+    @staticmethod
+    def read(design: Design, source: Source, missing: str) -> "TrainingRows":
+        totals = source.fold(partial(Totals.of, design, missing), Totals.merge, design.chunk_size)
+        return TrainingRows(design, source, totals)
+
+    def reweighted(self, weights: Any) -> "TrainingRows":
+        if weights is None:
+            return self
+        if isinstance(weights, str):
+            raise DataError("Without new_data, weights must be numbers, not a column's name.")
+        return replace(self, weights=read_weights(aligned(weights, self.index, "weights")))
+
+    @cached_property
+    def index(self) -> pd.Index:
+        if (
+            isinstance(self.source, InMemory)
+            and len(self.source.table) == self.totals.triangle.rows
+        ):
+            return self.source.table.labels
+        return _joined(
+            [labels[: b.size] if b.rows is None else labels[b.rows] for labels, b in self._read()]
+        )
+
+    def _read(self) -> Iterator[tuple[pd.Index, Block]]:
+        """Each block, with the labels from its first row on."""
+        triangle, rows, checksum = self.totals.triangle, 0, 0.0
+        for table in self.source.tables():
+            labels = table.labels
+            for chunk in table.chunks(self.design.chunk_size):
+                block = self.design.encode(chunk, labelled=True)
+                rows, checksum = rows + len(block.matrix), checksum + _checksum(block)
+                if rows > triangle.rows:
+                    raise _edited()
+                yield labels, block
+                labels = labels[chunk.size :]
+        slack = 1e-12 * lengths(triangle.r) + 1e-13 * np.abs(checksum)
+        if rows != triangle.rows or (np.abs(checksum - self.totals.checksum) > slack).any():
+            raise _edited()
+
+    def batches(self) -> Iterator[Batch]:
+        start = 0
+        for _, block in self._read():
+            where = slice(start, start := start + len(block.matrix))
+            batch = _batch(block, len(self.design.names), where)
+            yield batch if self.weights is None else batch._replace(weights=self.weights[where])
+
+    def weighted_blocks(self) -> Iterator[Array]:
+        for _, block in self._read():
+            yield block.matrix * (1.0 if block.weights is None else np.sqrt(block.weights)[:, None])
+
+
+def _edited() -> DataError:
+    return DataError(
+        "The training data, or a function in the formula, have changed since the fit, and large "
+        "data are not copied. The fit itself is intact, but this result needs the rows as they "
+        "were. Refit, or fit on a copy."
+    )
+
+
+@dataclass
+class NewRows(Rows):
+    """One output row for each input row. Those that cannot be predicted are in no batch."""
+
+    design: Design
+    source: Source
+    aliasing: Aliasing
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return _joined([table.labels for table in self.source.tables()])
+
+    def batches(self) -> Iterator[Batch]:
+        size = self.design.chunk_size
+        chunks = (chunk for table in self.source.tables() for chunk in table.chunks(size))
+        return estimable_batches(self.design, self.aliasing, False, chunks)
+
+
+def estimable_batches(
+    design: Design, aliasing: Aliasing, labelled: bool, chunks: Iterable[Chunk]
+) -> Iterator[Batch]:
+    start = lost = 0
+    for chunk in chunks:
+        block = design.encode(chunk, labelled)
+        where = slice(start, start + block.size) if block.rows is None else start + block.rows
+        batch, start = _batch(block, len(design.names), where), start + block.size
+        if len(aliasing.aliased):
+            estimable = np.flatnonzero(aliasing.estimable(batch.x))
+            lost, batch = lost + len(batch.x) - len(estimable), batch.take(estimable)
+        if len(batch.x):
+            yield batch
+    if lost:
+        warnings.warn(
+            f"{lost:,} new row(s) get no prediction: they depend on a coefficient that the "
+            "training rows could not estimate, among "
+            f"{listing(design.names[j] for j in aliasing.aliased)}.",
+            ShrinkWarning,
+            stacklevel=2,
+        )
+
+
+def stack(batches: Iterable[Batch], p: int, y: Array | None = None) -> Triangle:
+    """The triangle of the weighted X, or of [X y], over the rows with a positive weight."""
+    triangle = Triangle.empty(p + (y is not None))
+    for batch in batches:
+        if y is not None:
+            batch = batch._replace(y=y[batch.where] - batch.offset)
+        usable = ~np.isnan(batch.noise if y is None else batch.noise + batch.y)
+        batch = batch if usable.all() else batch.take(np.flatnonzero(usable))
+        block = np.array(batch.x if y is None else np.c_[batch.x, batch.y], order="F")
+        triangle = triangle.add(block, batch.weights)
+    return triangle
+
+
+def new_source(design: Design, data: Any, weights: Any, labelled: bool = False) -> Source:
+    """New data in any form that the model's own data could take, or one row as a Series."""
+    columns = design.columns(labelled)
+    if is_partitioned(data):
+        return open_source(data, Selection(columns, weights))
+    if isinstance(data, pd.Series):
+        data = _series_as_frame(data, columns, by_position=design.formula is None)
+    framed = isinstance(data, dict) or hasattr(data, "columns")
+    if design.formula is None and not labelled:
+        if not framed or (design.positional and not set(columns) <= set(Frame(data).names)):
+            return InMemory(positional_table(design, data, weights))
+    frame = Frame(data)
+    if isinstance(weights, str) and weights not in frame.names:
+        raise DataError(
+            f"The new rows need their weights, but have no column {weights!r}. "
+            "Add it, or pass weights=, such as weights=1."
+        )
+    return InMemory(frame.table(columns, weights))
+
+
+def _series_as_frame(series: pd.Series, columns: list[str], by_position: bool) -> Any:
+    """A Series is one column if the model needs just that, and otherwise one row."""
+    if columns == [str(series.name)]:
+        return series.to_frame()
+    if len(series) < 10**5 and set(columns) <= set(map(str, series.index)):
+        return pd.DataFrame([series.tolist()], [series.name or 0], series.index)
+    if by_position and not any(isinstance(label, str) for label in series.index[:1]):
+        return series
+    raise DataError(
+        f"A Series can be one row, labelled {listing(columns)}, or the model's only column, "
+        f"under that name. This one is neither; pass a DataFrame."
+    )

@@ -1,0 +1,89 @@
+"""Constants and functions as JSON. Numeric arrays are kept beside it, by name."""
+
+import datetime
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..formula.vocabulary import SAFE_FUNCTIONS
+
+_FUNCTION_NAMES = {id(function): name for name, function in SAFE_FUNCTIONS.items()}
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "set": lambda *items: set(items),
+    "dict": lambda *pairs: dict(pairs),
+    "float": float,
+    "objects": lambda *items: np.array(items, dtype=object),
+    "timestamp": lambda text, zone: (
+        pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
+    ),
+    "timedelta": pd.Timedelta,
+    "slice": slice,
+    "series": pd.Series,
+    "frame": pd.DataFrame,
+    "function": SAFE_FUNCTIONS.__getitem__,
+}
+
+
+class NotPlain(Exception):
+    """A value that no file can hold."""
+
+
+class Values:
+    """A value that JSON lacks is written as {kind: [arguments]}."""
+
+    def __init__(self, arrays: Any) -> None:
+        self.arrays = arrays
+
+    def write(self, value: Any) -> Any:
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+            value = value.item()
+        if isinstance(value, float) and not np.isfinite(value):
+            return {"float": [str(value)]}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | range):
+            return [self.write(item) for item in value]
+        if isinstance(value, pd.Index):
+            value = value.to_numpy()
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            name = f"array{len(self.arrays)}"
+            self.arrays[name] = value
+            return {"array": [name]}
+        kind, arguments = _describe(value)
+        return {kind: [self.write(argument) for argument in arguments]}
+
+    def read(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.read(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        ((kind, arguments),) = node.items()
+        if kind == "array":
+            return self.arrays[arguments[0]]
+        return _BUILDERS[kind](*self.read(arguments))
+
+
+def _describe(value: Any) -> tuple[str, Any]:
+    if id(value) in _FUNCTION_NAMES:
+        return "function", [_FUNCTION_NAMES[id(value)]]
+    if type(value) in (tuple, set):
+        return type(value).__name__, value
+    if type(value) is dict:  # A subclass, such as defaultdict, would lose its behaviour.
+        return "dict", [list(pair) for pair in value.items()]
+    if isinstance(value, np.ndarray):
+        return "objects", value.tolist()
+    if isinstance(value, datetime.datetime | np.datetime64):
+        stamp = pd.Timestamp(value)
+        return "timestamp", [stamp.isoformat(), stamp.tz and str(stamp.tz)]
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return "timedelta", [pd.Timedelta(value).isoformat()]
+    if isinstance(value, slice):
+        return "slice", [value.start, value.stop, value.step]
+    if isinstance(value, pd.Series):
+        return "series", [value.to_numpy(), value.index]
+    if isinstance(value, pd.DataFrame):
+        return "frame", [value.to_numpy(), value.index, value.columns]
+    raise NotPlain(type(value).__name__)
