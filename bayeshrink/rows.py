@@ -21,7 +21,7 @@ from .formula.design import Block, Design
 from .formula.matrices import positional_table
 
 # Irregular multipliers, so that a checksum notices a changed value or a changed order.
-_MULTIPLIERS = (1.5 + np.sin(np.arange(8192.0) ** 2) / 2) * np.resize([1, -1], 8192)
+_MULTIPLIERS = (1.5 + np.sin(np.arange(16384.0) ** 2) / 2) * np.resize([1, -1], 16384)
 
 
 class Batch(NamedTuple):
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     x: Array
     offset: Any
     weights: Array | None
-    y: Array | None = None  # Less the offset.
+    y: Any = None  # Less the offset.
 
     @property
     def noise(self) -> Array:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ..arrays import Array
 
@@ -49,7 +49,23 @@ def _stack(r: Array, block: Array) -> Array:
         return r
     if len(r) + len(block) < 2 * p and len(r) < p:
         return triangular(np.vstack([r, block]))
+    if len(r) == p and len(block) >= 4 * p and (updated := _stack_alike(r, block)) is not None:
+        return updated
     top = np.zeros((p, p), order="F")
     top[: len(r)] = r
     panel = min(p, 8 if p < 64 else 16 if p < 512 else 32)  # The wrong size can cost 5 times more.
     return lapack.dtpqrt(0, panel, top, block, overwrite_a=True, overwrite_b=True)[0]
+
+
+def _stack_alike(r: Array, block: Array) -> Array | None:
+    """A quicker update for rows like the earlier ones, or None if they are not.
+
+    With Q = block R^-1, the new factor is chol(I + Q'Q) R. The Gram matrix is safe to form only
+    because R has taken out the ill-conditioning, which the test of its trace confirms.
+    """
+    if not r.diagonal().all():
+        return None
+    gram = blas.dsyrk(1.0, blas.dtrsm(1.0, r, block, side=1), trans=1)
+    if not gram.trace() < 4 * len(r):
+        return None
+    return blas.dtrmm(1.0, lapack.dpotrf(gram + np.eye(len(r)))[0], r)

@@ -90,7 +90,7 @@ class Design:
 
     @property
     def chunk_size(self) -> int:
-        return int(np.clip(2**20 // self.labelled_width, 512, 8192))
+        return int(np.clip(2**20 // self.labelled_width, 512, 16384))
 
     def expressions(self, labelled: bool) -> list[Expression]:
         factors = [*self.factors, *self.offsets, *([self.response] if labelled else [])]
