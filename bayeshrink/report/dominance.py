@@ -1,15 +1,19 @@
 """The answer to "is shrinkage safe for these rows?", in plain words."""
 
 import html
-import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
+from .text import percent, wrap
+
+BASIS = {"theorem": "by theorem", "numerical": "on numerical evidence"}
 _MINIMAX = {"dominates": True, "equal": True, "not dominant": False, "undetermined": None}
 _SCOPE = (
-    "The claim is about the joint predictive density (its Kullback-Leibler risk) under the normal "
-    "linear model, not about one row or one coefficient."
+    "Risk is the expected shortfall in log score (the Kullback-Leibler divergence). The claim is "
+    "about the joint predictive density of all the new responses under the normal linear model, "
+    "not about any one coefficient."
 )
 
 
@@ -64,57 +68,64 @@ class DominanceReport:
         return f"{self.prior} prior against least squares, for {self.subject}"
 
     def _cells(self) -> list[tuple[str, str, str]]:
-        cells = [
-            (str(name), f"{n:.3g}", f"{share:.1%}") for name, n, share in self.table().itertuples()
-        ]
+        best, here, worst = (
+            (str(name), f"{nats:.3g}", percent(share))
+            for name, nats, share in self.table().itertuples()
+        )
+        if self.max_gain < 0:
+            best = (best[0], "none found", "")
         if self.unbounded:
-            cells[-1] = (cells[-1][0], "unbounded", "")
-        elif self.verdict == "undetermined":
-            cells[-1] = (cells[-1][0], "none found", "")
-        header = ("", "nats", "of minimax risk")
-        return [header, *cells, ("Minimax risk (least squares)", f"{self.minimax_risk:.3g}", "")]
+            worst = (worst[0], "unbounded", "")
+        elif self.worst_params is None:
+            worst = (worst[0], "none" if self.minimax else "none found", "")
+        minimax = ("Minimax risk (least squares)", f"{self.minimax_risk:.3g}", "")
+        return [("", "nats", "of minimax risk"), best, here, worst, minimax]
 
-    def _paragraphs(self) -> list[str]:
-        if self.verdict == "equal":
-            why = self.why_flat or "these rows say nothing about the shrunk coefficients"
-            return [f"Verdict: equal to least squares (by theorem), because {why}.", _SCOPE]
-        if self.verdict == "dominates":
-            basis = "by theorem" if self.evidence == "theorem" else "on numerical evidence"
-            verdict = (
-                f"Verdict: dominates least squares ({basis}). Whatever the true coefficients, "
-                "these predictions are on average at least as good. No remedy is needed."
+    def _where(self) -> str:
+        place = f"{self.worst_signal:.3g} standard errors from the center of shrinkage"
+        if self.unbounded:
+            loss = (
+                "The loss grows without bound. It is "
+                f"{self.worst_excess:.3g} nats if the true coefficients lie {place}"
             )
-            return [verdict, _SCOPE]
+        else:
+            loss = f"The worst loss comes if the true coefficients lie {place}"
+        return (
+            f"{loss}, in the direction of worst_params. This fit's estimate lies "
+            f"{self.signal:.3g} standard errors from the center."
+        )
+
+    def _verdict(self) -> str:
+        why_equal = self.why_flat or "the new responses do not depend on the shrunk coefficients"
+        meaning = {
+            "dominates": "Whatever the true coefficients, this prior predicts at least as well as "
+            "least squares on average, and for some it does better.",
+            "equal": f"The risk is that of least squares, because {why_equal}.",
+            "not dominant": "For some true coefficients, least squares predicts better.",
+            "undetermined": "No theorem covers this case, and a search over the true "
+            "coefficients found no loss.",
+        }
+        return f"Verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
+
+    def _remedy(self) -> str:
         safe = (
-            'with_prior("adaptive")' if self.at_training_rows else "with_prior(Targeted(new_data))"
+            'with_prior("stein") or with_prior("adaptive"), which are minimax here'
+            if self.at_training_rows
+            else "with_prior(Targeted(new_data)), which shrinks only as far as is safe here"
         )
-        remedy = f"If no loss is acceptable, use {safe}, which is minimax here, or least squares."
-        if self.verdict == "undetermined":
-            verdict = (
-                "Verdict: undetermined (on numerical evidence). No theorem covers this case, "
-                "and a search over the true coefficients found no loss."
-            )
-            return [verdict, remedy, _SCOPE]
-        assert self.worst_signal is not None
-        where = (
-            f"The loss grows without bound; it is {self.worst_excess:.3g} nats for true coefficients"
-            if self.unbounded
-            else "The worst loss comes from true coefficients"
-        )
-        where += (
-            f" {self.worst_signal:.3g} standard errors from the center, in one direction (see "
-            f"worst_params). This fit's estimate is {self.signal:.3g} from it."
-        )
-        verdict = (
-            "Verdict: not dominant (on numerical evidence). "
-            "For some true coefficients, least squares predicts better."
-        )
-        return [where, verdict, remedy, _SCOPE]
+        return f"If no loss is acceptable, use {safe}, or else least squares."
+
+    def _paragraphs(self) -> Iterator[str]:
+        if self.worst_params is not None:
+            yield self._where()
+        yield self._verdict()
+        if not self.minimax:
+            yield self._remedy()
+        yield _SCOPE
 
     def __repr__(self) -> str:
         table = "\n".join(f"  {a:<30}{b:>11}{c:>18}".rstrip() for a, b, c in self._cells())
-        text = [textwrap.fill(p, 80, break_on_hyphens=False) for p in self._paragraphs()]
-        return "\n\n".join([textwrap.fill(self._title(), 80), table, *text])
+        return "\n\n".join([wrap(self._title()), table, *map(wrap, self._paragraphs())])
 
     def _repr_html_(self) -> str:
         header, *cells = self._cells()

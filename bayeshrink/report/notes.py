@@ -1,95 +1,101 @@
 """What a fit did, in plain words."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from ..core.priors import Targeted
 from ..errors import listing
+from .baseline import has_ols
+from .dominance import BASIS
+from .text import percent
 
 if TYPE_CHECKING:
     from ..results import ShrinkResults
 
 
-def notes(results: "ShrinkResults", alpha: float) -> list[str]:
-    found = [_shrinkage(results), _verdict(results), _inference(results, alpha), *_data(results)]
-    return [note for note in found if note]
-
-
-def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def _shrinkage(results: "ShrinkResults") -> str:
-    fit, post = results._fit, results._posterior
-    names, center = fit.problem.names, fit.problem.center
-    if fit.why_flat:
-        exact = fit.ls.exact and results.use_t and "exact" not in fit.why_flat
-        return (
-            f"Nothing was shrunk, because {fit.why_flat}: this is the least-squares fit."
-            + " The fit is exact." * bool(exact)
-            + " The given center has no effect." * bool(center.any())
-        )
-    canonical = fit.canonical
-    shrunk = _count(canonical.d, "coefficient")
-    if not canonical.p0:
-        shrunk = f"All {shrunk}" if canonical.d > 1 else "The coefficient"
-        shrunk += ", the intercept included," * (fit.ls.constant is not None)
-    target = "the given center" if center[canonical.columns].any() else "zero"
-    text = (
-        f"{shrunk} {'were' if canonical.d > 1 else 'was'} shrunk toward {target}, "
-        f"by {results.shrinkage:.1%} on average."
-    )
-    if post.flat > canonical.p0:
-        text += f" That is in the {post.mixture.size} directions that the targeted rows inform."
-    free = [names[j] for j in canonical.free_columns]
-    if canonical.p0:
-        parts = ["the overall level"] * (canonical.p0 > len(free)) + [listing(free)] * bool(free)
-        text += f" Left unshrunk: {' and '.join(parts)}."
-    elif fit.problem.toward is None and fit.ls.constant is not None:
-        text += " Minimax shrinkage needs three; toward='1' would leave the intercept alone."
-    if idle := [names[j] for j in canonical.free_columns if center[j]]:
-        text += f" The center has no effect on {listing(idle)}."
-    return text
-
-
-def _verdict(results: "ShrinkResults") -> str:
+def notes(results: "ShrinkResults") -> list[str]:
     if results._fit.why_flat:
-        return ""
-    if np.isnan(results._ols_sigma):
-        return "Least squares does not exist for so few rows, so there are no tests. See loo()."
-    verdict = results._verdict
-    if verdict is None:
-        return (
-            "For new responses at the training rows, this prior is not guaranteed to dominate "
-            "least squares. dominance() finds its worst case, there or for other rows."
+        return [" ".join(_why_flat(results)), *_data(results)]
+    return [" ".join(_shrinkage(results)), *_claims(results), *_data(results)]
+
+
+def _were(n: int, noun: str) -> str:
+    return f"1 {noun} was" if n == 1 else f"{n:,} {noun}s were"
+
+
+def _why_flat(results: "ShrinkResults") -> Iterator[str]:
+    fit = results._fit
+    yield f"Nothing was shrunk, because {fit.why_flat}. This is the least-squares fit."
+    if fit.problem.center.any():
+        yield "The given center has no effect."
+    if fit.ls.exact and results.use_t:
+        yield "In an exact fit, intervals and p-values measure only rounding error."
+
+
+def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
+    fit, post = results._fit, results._posterior
+    canonical, names, center = fit.canonical, fit.problem.names, fit.problem.center
+    shrunk = _were(canonical.d, "coefficient") if canonical.p0 else "Every coefficient was"
+    target = "the given center" if center[canonical.columns].any() else "zero"
+    yield f"{shrunk} shrunk toward {target}, by {percent(results.shrinkage)} on average."
+    if post.flat > canonical.p0:
+        yield f"That is in the {post.mixture.size} directions that the targeted rows inform."
+
+    free = [names[j] for j in canonical.free_columns]
+    unshrunk = [listing(free)] if free else []
+    if canonical.p0 > len(free):  # The columns span the constant, but none of them is it.
+        unshrunk.insert(0, "the overall level")
+    if unshrunk:
+        yield f"Left unshrunk: {' and '.join(unshrunk)}."
+    elif fit.problem.toward is None and fit.ls.constant is not None:
+        yield "That includes the intercept, because minimax shrinkage needs three coefficients;"
+        yield 'toward="1" would leave it alone, and give least squares.'
+    if idle := [names[j] for j in canonical.free_columns if center[j]]:
+        yield f"The center has no effect on {listing(idle)}."
+
+
+def _claims(results: "ShrinkResults") -> Iterator[str]:
+    if not has_ols(results):
+        yield (
+            "There are too few distinct rows for least squares, so there are no tests and no "
+            "guarantee. The coefficients and their credible intervals serve prediction; loo() "
+            "shows how well."
         )
-    basis = "by theorem" if verdict.evidence == "theorem" else "on numerical evidence"
-    return (
-        f"For new responses at the training rows, this fit dominates least squares ({basis}). "
-        "For other rows, call dominance(new_data)."
+        return
+    subject = results.model.describe_future(True, results.nobs)
+    if verdict := results._verdict:
+        yield (
+            f"For {subject}, this fit dominates least squares ({BASIS[verdict.evidence]}). "
+            "To predict anything else, check dominance(new_data)."
+        )
+    elif isinstance(results.prior, Targeted):
+        yield (
+            "This prior is built to dominate least squares at its target, and promises nothing "
+            "elsewhere. dominance(new_data) gives the sizes."
+        )
+    else:
+        yield (
+            f"For {subject}, this prior is not guaranteed to dominate least squares. dominance() "
+            "finds its worst case there, and dominance(new_data) elsewhere."
+        )
+    yield (
+        "The shrunken coefficients and their credible intervals serve prediction. For a claim "
+        "about one coefficient, use OLS's interval and p-value."
     )
 
 
-def _inference(results: "ShrinkResults", alpha: float) -> str:
-    if results._fit.why_flat or np.isnan(results._ols_sigma):
-        return ""
-    return (
-        f"The shrunken coefficients and their {100 * (1 - alpha):g}% credible intervals serve "
-        "prediction. For a claim about one coefficient, use OLS's interval and p-value."
-    )
-
-
-def _data(results: "ShrinkResults") -> list[str]:
-    model, found = results.model, []
+def _data(results: "ShrinkResults") -> Iterator[str]:
+    model = results.model
     if model.incomplete:
-        were = "was" if model.incomplete == 1 else "were"
-        found.append(f"{_count(model.incomplete, 'row')} with missing values {were} dropped.")
-    if results.aliased:
-        found.append(
-            f"Aliased, and so given no coefficient: {listing(results.aliased, 20)}. "
-            "Each is a linear combination of earlier columns."
+        yield f"{_were(model.incomplete, 'row')} dropped for missing values."
+    names = model.exog_names
+    aliased = [names[j] for j in results._ls.aliasing.aliased]
+    if aliased and has_ols(results):
+        whose = "" if results.aliased else " by OLS"  # A proper prior keeps every column.
+        yield (
+            f"Aliased (a linear combination of earlier columns), and so given no coefficient"
+            f"{whose}: {listing(aliased, 20)}."
         )
     single = [f.expression.name for f in model.design.factors if f.levels and len(f.levels) == 1]
     if single:
-        found.append(f"Only one level occurs in the rows fitted for {listing(single)}.")
-    return found
+        yield f"Only one level occurs in the rows fitted for {listing(single)}."

@@ -1,40 +1,21 @@
 """The four plots. They are methods of ShrinkResults; each takes `ax=` and returns it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import ShrinkError, import_extra
-from .profile import profile
+from ..errors import DataError, ShrinkError, suggestion
+from .baseline import has_ols, ols_estimates
+from .canvas import BLUE, GREEN, GREY, ORANGE, axes, label, legend
+from .profile import Profile
+from .text import coverage
 
 if TYPE_CHECKING:
     from ..results import ShrinkResults
 
-# Okabe and Ito's colours. Markers and dashes differ too, so nothing rests on colour alone.
-BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#6B6B6B"
-MOST_COEFFICIENTS = 60
-
-
-def _axes(ax: Any, height: float = 3.4) -> Any:
-    if ax is None:
-        pyplot = import_extra("matplotlib.pyplot", "plot")
-        _, ax = pyplot.subplots(figsize=(5.2, height), layout="constrained")
-        ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _text(label: object) -> str:
-    """A user's text, in which a dollar sign does not begin mathematics."""
-    return str(label).replace("$", r"\$")
-
-
-def _legend(ax: Any, columns: int = 2) -> None:
-    """Above the axes, where it can hide no data."""
-    ax.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize="small"
-    )
+MOST_COEFFICIENTS = 30
 
 
 def plot_coefficients(
@@ -43,43 +24,58 @@ def plot_coefficients(
     *,
     alpha: float = 0.05,
     standardize: bool = False,
-    names: Any = None,
+    names: str | Sequence[str] | None = None,
 ) -> Any:
     """The shrunken coefficients with credible intervals, beside OLS's with confidence intervals.
 
     Args:
         standardize: Show each coefficient times its column's standard deviation.
-        names: The coefficients to show. The default is all but the intercept, or the 60 largest
+        names: The coefficients to show. The default is all but the intercept, or the 30 largest
             beside their standard errors.
     """
-    params, ls = self.params, self._ls
-    if names is None:
-        size = (params / self.bse).abs().dropna()
-        size = size.drop(["Intercept", "const"], errors="ignore") if len(size) > 1 else size
-        names = params.index[params.index.isin(size.nlargest(MOST_COEFFICIENTS).index)]
-    shown = params.index.get_indexer(list(names))
-    if (shown < 0).any():
-        raise ShrinkError(f"{list(names)[int(shown.argmin())]!r} is not a coefficient.")
-    unit = ls.spreads()[shown] if standardize else 1.0
-    layers = [(f"Shrunken, {1 - alpha:.0%} credible", params, self.credible_int(alpha), BLUE, "o")]
-    if not np.isnan(self._ols_sigma):
-        bounds = self._ols_bounds(alpha)
-        layers.append(
-            (f"OLS, {1 - alpha:.0%} confidence", bounds.mean(axis=1), bounds, ORANGE, "s")
-        )
+    shown, caption = _chosen(self, names)
+    unit = self._ls.spreads()[shown] if standardize else 1.0
+    shrunken = np.c_[self.params, self.credible_int(alpha)]
+    layers = [(f"Shrunken, {coverage(alpha)} credible", shrunken, BLUE, "o")]
+    if has_ols(self):
+        ols = ols_estimates(self, alpha)
+        layers.append((f"OLS, {coverage(alpha)} confidence", ols, ORANGE, "s"))
 
-    ax = _axes(ax, height=1.1 + 0.32 * max(len(shown), 3))
+    ticks = [label(self.model.exog_names[j]) for j in shown]
+    longest = max(len(line) for tick in ticks for line in tick.split("\n"))
+    depth = max(len(layers), *(tick.count("\n") + 1 for tick in ticks))
+    ax = axes(ax, max(5.2, 4 + 0.08 * longest), 1.1 + 0.17 * depth * max(len(shown), 4))
     ax.axvline(0, color=GREY, linewidth=0.8)
-    for i, (label, point, bounds, colour, marker) in enumerate(layers):
+    for i, (name, table, colour, marker) in enumerate(layers):
+        point, low, high = table[shown].T * unit
         y = np.arange(len(shown)) + 0.3 * (i - (len(layers) - 1) / 2)
-        ax.hlines(y, *(np.asarray(bounds)[shown].T * unit), color=colour, linewidth=1.4)
-        ax.plot(np.asarray(point)[shown] * unit, y, marker, color=colour, markersize=4, label=label)
-    ax.set_yticks(range(len(shown)), [_text(name) for name in params.index[shown]])
-    ax.set_ylim(len(shown) - 0.5, -0.5)
-    per = "standard deviation" if standardize else "unit"
-    ax.set_xlabel(f"Change in {_text(self.model.endog_names)} per {per}")
-    _legend(ax, columns=1 if max(map(len, params.index[shown])) > 12 else 2)
+        ax.hlines(y, low, high, color=colour, linewidth=1.4)
+        ax.plot(point, y, marker, color=colour, markersize=4, label=name)
+    ax.set_yticks(range(len(shown)), ticks)
+    ax.set(ylim=(len(shown) - 0.5, -0.5), ylabel=caption)
+    per_sd = f"Change in {self.model.endog_names} per standard deviation"
+    ax.set_xlabel(label(per_sd, 50) if standardize else "Coefficient")
+    legend(ax)
     return ax
+
+
+def _chosen(results: "ShrinkResults", names: str | Sequence[str] | None) -> tuple[list[int], str]:
+    """The positions of the coefficients to show, and a caption if there are too many for all."""
+    known, caption = results.model.exog_names, ""
+    if names is None:
+        size = (results.params / results.bse).abs().fillna(0.0).drop(results.aliased)
+        if len(size) > 1:
+            size = size.drop(["Intercept", "const"], errors="ignore")
+        if len(size) > MOST_COEFFICIENTS:
+            caption = f"The {MOST_COEFFICIENTS} of {len(size):,} farthest from 0 in standard errors"
+        names = sorted(size.nlargest(MOST_COEFFICIENTS).index, key=known.index)
+    names = [names] if isinstance(names, str) else list(names)
+    if not names:
+        raise ShrinkError("There is no coefficient to plot.")
+    for name in names:
+        if name not in known:
+            raise ShrinkError(f"{name!r} is not a coefficient. {suggestion(str(name), known)}")
+    return [known.index(name) for name in names], caption
 
 
 def plot_prediction(
@@ -90,47 +86,64 @@ def plot_prediction(
     alpha: float = 0.05,
     at: Mapping[str, Any] | None = None,
     data: Any = None,
+    adjust: bool = True,
 ) -> Any:
     """The predictive mean and its bands along the column `x`, over the data.
 
     Args:
         at: Values for the other columns. The default is each one's median or commonest level.
         data: Labelled rows to draw, in place of the training rows.
+        adjust: Move each point by the fitted effect of setting its other columns to those values,
+            so that the points (partial residuals) can be judged against the bands.
     """
-    grid, seen_x, seen_y = profile(self, x, at or {}, data)
-    table = self.get_prediction(grid, weights=1.0).summary_frame(alpha)
-    ax, level = _axes(ax), f"{1 - alpha:.0%}"
-    bands = [("obs", 0.15, f"{level} for a new response"), ("mean", 0.35, f"{level} for the mean")]
-    along = grid[x]
-    continuous = along.dtype.kind in "fmM"
-    if not continuous:  # Levels are placed at 0, 1, ..., and their points are spread a little.
-        ax.set_xticks(range(len(along)), [_text(value) for value in along])
+    profile = Profile(self, x, at or {}, data)
+    table = self.get_prediction(profile.rows(profile.along), weights=1.0).summary_frame(alpha)
+    adjusted = adjust and bool(profile.held)
+    along, seen_x = profile.along, profile.sample[x]
+    seen_y = profile.adjusted_response() if adjusted else profile.response
+
+    ax = axes(ax, height=3.7 if profile.held else 3.4)
+    if profile.discrete:  # Levels are placed at 0, 1, ..., and their points are spread a little.
+        _level_ticks(ax, along)
         jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(seen_x))
         along, seen_x = np.arange(len(along)), pd.Index(along).get_indexer(seen_x) + jitter
+    elif along.dtype.kind == "m":
+        along, seen_x, x = along / pd.Timedelta(days=1), seen_x / pd.Timedelta(days=1), f"{x}, days"
     opacity = float(np.clip(12 / np.sqrt(len(seen_y)), 0.15, 0.7))
-    ax.plot(
-        seen_x,
-        seen_y,
-        "o",
-        color=GREY,
-        markersize=3,
-        markeredgewidth=0,
-        alpha=opacity,
-        label="Data",
-    )
-    style = "-" if continuous else "D"
-    ax.plot(along, table["mean"], style, color=BLUE, label="Predictive mean", zorder=3)
-    for kind, shade, label in bands:
+    dots = {"color": GREY, "markersize": 3, "markeredgewidth": 0, "alpha": opacity}
+    ax.plot(seen_x, seen_y, "o", label="Data, adjusted" if adjusted else "Data", **dots)
+    ax.plot(along, table["mean"], "D" if profile.discrete else "-", c=BLUE, label="Predictive mean")
+    response = "a response of weight 1" if self.model.weighted else "a new response"
+    for kind, shade, what in [("obs", 0.15, response), ("mean", 0.35, "the mean")]:
         low, high = table[f"{kind}_ci_lower"], table[f"{kind}_ci_upper"]
-        look = {"color": BLUE, "alpha": shade, "linewidth": 0, "label": label}
-        if continuous:
-            ax.fill_between(along, low, high, **look)
+        look = {"color": BLUE, "alpha": shade, "lw": 0, "label": f"{coverage(alpha)} for {what}"}
+        if profile.discrete:
+            ax.bar(along, high - low, 0.5, low, **look)
         else:
-            ax.bar(along, high - low, 0.5, low, **look).patches[0].sticky_edges.y.clear()
+            ax.fill_between(along, low, high, **look)
+    if along.dtype.kind == "M":
+        _date_ticks(ax, along.dt.tz)
     ax.use_sticky_edges = False
-    ax.set(xlabel=_text(x), ylabel=_text(self.model.endog_names))
-    _legend(ax)
+    ax.set(xlabel=label(x, 50), ylabel=label(self.model.endog_names))
+    if profile.held:
+        place = {"xycoords": ax.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
+        caption = label(profile.caption(), 64)
+        ax.annotate(caption, (0.5, 0), ha="center", va="top", size="small", c=GREY, **place)
+    legend(ax)
     return ax
+
+
+def _level_ticks(ax: Any, levels: pd.Series) -> None:
+    ticks = [label(f"{level:g}" if isinstance(level, float) else level, 18) for level in levels]
+    crowded = len(ticks) * (max(map(len, ticks)) + 1) > 50
+    ax.set_xticks(range(len(ticks)), ticks, rotation=90 if crowded else 0)
+
+
+def _date_ticks(ax: Any, zone: Any) -> None:
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator(zone, minticks=3, maxticks=8)
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, zone))
 
 
 def plot_risk(
@@ -142,26 +155,31 @@ def plot_risk(
     seed: int = 0,
 ) -> Any:
     """Risk against signal size, in this fit's direction and in that of the worst loss, if any."""
-    options = {"weights": weights, "seed": seed}
-    report, curve = self.dominance(new_data, **options), self.risk_curve(new_data, **options)
-    ax = _axes(ax)
-    ax.axhline(report.minimax_risk, color=ORANGE, linestyle="--", label="Least squares (minimax)")
-    ax.plot(
-        curve.signal,
-        curve.risk,
-        color=BLUE,
-        label=f"{_text(self.prior.label)}, this fit's direction",
-    )
+    report = self.dominance(new_data, weights, seed=seed)
+    # Most of the change comes within a few times `near`, however far away this fit may be.
+    near = np.sqrt(self.df_model + 1)
+    reach = max(4 * near, 1.25 * report.signal)
+    if report.worst_signal:
+        reach = 2 * reach if report.unbounded else max(reach, 1.25 * report.worst_signal)
+    signals = near * np.sinh(np.linspace(0, np.arcsinh(reach / near), 25))
+    directions = [(None, "-", BLUE, f"{label(self.prior.label)}, in this fit's direction")]
     if report.worst_params is not None:
-        reach = min(1.5 * (report.worst_signal or 0.0), 3 * curve.signal.max())
-        signals = curve.signal * max(1.0, reach / curve.signal.max())
-        worst = self.risk_curve(new_data, signals=signals, direction=report.worst_params, **options)
-        ax.plot(worst.signal, worst.risk, "-.", color=GREEN, label="Direction of the worst loss")
+        directions.append((report.worst_params, "-.", GREEN, "In the worst direction"))
+
+    ax = axes(ax)
+    for direction, style, colour, name in directions:
+        curve = self.risk_curve(
+            new_data, signals=signals, direction=direction, weights=weights, seed=seed
+        )
+        ax.plot(curve.signal, curve.risk, style, color=colour, label=name)
+    ax.axhline(report.minimax_risk, color=ORANGE, linestyle="--", label="Least squares (minimax)")
     here = report.minimax_risk - report.gain_at_estimate
     ax.plot(report.signal, here, "o", color="black", label="This fit's estimate")
-    ax.set(xlabel="True distance from the center (standard errors)", ylabel="Risk (nats)")
-    ax.set_xlim(left=0)
-    _legend(ax)
+    if reach > 20 * near:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.5)
+    ax.set(xlim=(0, reach), ylabel="Risk (nats)")
+    ax.set_xlabel("Distance from the center (s.e.)")
+    legend(ax)
     return ax
 
 
@@ -169,16 +187,16 @@ def plot_calibration(self: "ShrinkResults", ax: Any = None) -> Any:
     """How often leave-one-out responses fall below each predictive quantile, less the ideal."""
     pit = np.sort(self.loo().pit.dropna().to_numpy())
     if not len(pit):
-        raise ShrinkError("No row can be predicted from the others, so there is nothing to plot.")
+        raise DataError("No row can be predicted from the others, so there is nothing to plot.")
     levels = np.linspace(0, 1, 401)
-    chance = 1.96 * np.sqrt(levels * (1 - levels) / len(pit))
-    ax = _axes(ax)
     excess = np.searchsorted(pit, levels, side="right") / len(pit) - levels
+    chance = 1.96 * np.sqrt(levels * (1 - levels) / len(pit))
+    ax = axes(ax)
     ax.plot(levels, excess, color=BLUE, label=f"Leave-one-out, {len(pit):,} rows")
     ax.fill_between(
         levels, -chance, chance, color=GREY, alpha=0.2, linewidth=0, label="Chance (95%, pointwise)"
     )
     ax.axhline(0, color=GREY, linewidth=0.8)
-    ax.set(xlim=(0, 1), xlabel="Predictive quantile", ylabel="Share below it, less the ideal")
-    _legend(ax)
+    ax.set(xlim=(0, 1), xlabel="Predictive quantile", ylabel="Excess share below it")
+    legend(ax)
     return ax

@@ -12,69 +12,94 @@ from ..errors import DataError, ShrinkError, suggestion
 from ..formula.design import conformed
 
 if TYPE_CHECKING:
+    from ..model import Model
     from ..results import ShrinkResults
 
 MOST_POINTS = 5000
 
 
-def profile(
-    results: "ShrinkResults", x: str, at: Mapping[str, Any], data: Any
-) -> tuple[pd.DataFrame, pd.Series, Array]:
-    """The rows along x, and the x and response of a sample of the data."""
-    design = results.model.design
-    columns = design.columns(labelled=False)
-    for name in (x, *at):
-        if name not in columns:
-            raise ShrinkError(
-                f"The model uses no column {name!r}. {suggestion(str(name), columns)}"
-            )
-    sample, response = _sample(results, data)
-    discrete = {
-        name
-        for f in design.factors
-        if f.levels and f.expression.is_column
-        for name in f.expression.columns
-    }
+class Profile:
+    """A fit seen along its column `x`.
 
-    def is_discrete(name: str) -> bool:
-        return name in discrete or sample[name].dtype.kind not in "fmM"
+    Attributes:
+        sample, response: Some complete rows of the data, and their responses.
+        along: The levels of x if it is `discrete`, and otherwise a grid over its range.
+        held: The value of each other column.
+    """
 
-    if is_discrete(x):
-        along = sample[x].dropna().drop_duplicates().sort_values()
-        along = along.map(int) if along.dtype.kind == "f" and (along % 1 == 0).all() else along
-        along = along.astype(object)
+    def __init__(self, results: "ShrinkResults", x: str, at: Mapping[str, Any], data: Any) -> None:
+        self._results, self._x = results, x
+        columns = results.model.design.columns(labelled=False)
+        for name in (x, *at):
+            if name not in columns:
+                hint = suggestion(str(name), columns)
+                raise ShrinkError(f"The model has no predictor column {name!r}. {hint}")
+        if x in at:
+            raise ShrinkError(f"at= cannot hold {x!r}, which is the column being varied.")
+        self._levels = {
+            f.expression.columns[0]: f.levels
+            for f in results.model.design.factors
+            if f.levels and f.expression.is_column
+        }
+        self.sample, self.response = _sample(results.model, data)
+        self.held = {c: at[c] if c in at else self._typical(c) for c in columns if c != x}
+        self.discrete, values = self._is_discrete(x), self.sample[x]
+        if self.discrete:
+            self.along = pd.Series(self._levels.get(x) or sorted(set(values)))
+        else:
+            low, high = values.min(), values.max()
+            self.along = pd.Series(low + (high - low) * np.linspace(0, 1, 200)).clip(low, high)
+
+    def _is_discrete(self, name: str) -> bool:
+        return name in self._levels or self.sample[name].dtype.kind not in "fmM"
+
+    def _typical(self, name: str) -> Any:
+        """A value that occurs in the data, so that any term of the formula accepts it."""
+        values = self.sample[name]
+        if self._is_discrete(name):
+            return values.mode().iloc[0]
+        return values.sort_values().iloc[len(values) // 2]
+
+    def rows(self, values: pd.Series) -> pd.DataFrame:
+        """One row for each of these values of x."""
+        return pd.DataFrame({self._x: values.reset_index(drop=True), **self.held})
+
+    def adjusted_response(self) -> Array:
+        """The sample's partial residuals: its residuals about the profile."""
+        predict = self._results.predict
+        resid = self.response - predict(self.sample).to_numpy()
+        return predict(self.rows(self.sample[self._x])).to_numpy() + resid
+
+    def caption(self, most: int = 5) -> str:
+        parts = [
+            f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+            for name, value in self.held.items()
+        ]
+        rest = f" and {len(parts) - most:,} more" if len(parts) > most else ""
+        return f"At {', '.join(parts[:most])}{rest}"
+
+
+def _sample(model: "Model", data: Any) -> tuple[pd.DataFrame, Array]:
+    """At most MOST_POINTS complete rows and their responses, drawn evenly in one pass."""
+    if data is not None:
+        source = model.source(data, 1.0, labelled=True)
+    elif model.training is not None:
+        source = model.training.source
     else:
-        low, high = sample[x].min(), sample[x].max()
-        along = pd.Series(low + (high - low) * np.linspace(0, 1, 200)).clip(low, high)
-    grid = pd.DataFrame({x: along.reset_index(drop=True)})
-    for name in columns:
-        if name != x:
-            typical = sample[name].mode().iloc[0] if is_discrete(name) else sample[name].median()
-            grid[name] = at.get(name, typical)
-    return grid, sample[x], response
-
-
-def _sample(results: "ShrinkResults", data: Any) -> tuple[pd.DataFrame, Array]:
-    """At most MOST_POINTS complete rows, drawn evenly in one pass."""
-    model, rng = results.model, np.random.default_rng(0)
-    design = model.design
-    source = (
-        model.training_rows().source if data is None else model.source(data, 1.0, labelled=True)
-    )
+        raise DataError("This fit holds no training rows. Pass labelled rows to draw as data=.")
+    design, rng = model.design, np.random.default_rng(0)
     kept, response, keys = pd.DataFrame(), np.empty(0), np.empty(0)
-    for table in source.tables():
-        for chunk in table.chunks(design.chunk_size):
-            block = design.encode(chunk, labelled=True)
-            chunk = conformed(chunk if block.rows is None else chunk[block.rows], design.types)
-            if chunk.size:
-                rows = pd.DataFrame({name: as_series(c) for name, c in chunk.columns.items()})
-                keys = np.r_[keys, rng.uniform(size=chunk.size)]
-                chosen = np.argsort(keys)[:MOST_POINTS]
-                kept = (pd.concat([kept, rows]) if len(kept) else rows).iloc[chosen]
-                response = np.r_[response, block.matrix[:, len(design.names)] + block.offset][
-                    chosen
-                ]
-                keys = keys[chosen]
+    for chunk in (c for table in source.tables() for c in table.chunks(design.chunk_size)):
+        block = design.encode(chunk, labelled=True)
+        chunk = conformed(chunk if block.rows is None else chunk[block.rows], design.types)
+        if not chunk.size:
+            continue
+        rows = pd.DataFrame({name: as_series(c) for name, c in chunk.columns.items()})
+        y = block.matrix[:, len(design.names)] + block.offset
+        keys = np.r_[keys, rng.uniform(size=chunk.size)]
+        chosen = np.sort(np.argsort(keys)[:MOST_POINTS])
+        kept = (pd.concat([kept, rows]) if len(kept) else rows).iloc[chosen]
+        response, keys = np.r_[response, y][chosen], keys[chosen]
     if not len(kept):
         raise DataError("There is no complete row to plot.")
-    return kept, response
+    return kept.reset_index(drop=True), response
