@@ -9,13 +9,12 @@ from .errors import ShrinkError, suggestion
 
 def _folder() -> Path:
     """A wheel holds the files inside the package; a checkout holds them beside it."""
-    package = Path(__file__).parent
-    return (
-        package / "_datasets" if (package / "_datasets").is_dir() else package.parent / "datasets"
-    )
+    installed = Path(__file__).parent / "_datasets"
+    return installed if installed.is_dir() else Path(__file__).parents[1] / "datasets"
 
 
 def names() -> list[str]:
+    """The names that `load` accepts."""
     return sorted(path.stem for path in _folder().glob("*.csv"))
 
 
