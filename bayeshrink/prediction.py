@@ -77,7 +77,7 @@ class Prediction:
         """Each batch, its rows in the posterior's coordinates, and their mean when theta is 0."""
         post = self._posterior
         for batch in self._batches():
-            yield batch, batch.x @ post.basis, batch.x @ post.center + batch.offset
+            yield batch, (post.basis.T @ batch.x.T).T, batch.x @ post.center + batch.offset
 
     def _table(self, se: bool, mean: list[float], obs: list[float]) -> Array:
         """Columns: the mean and its error if asked, then quantiles of the mean and of a response."""

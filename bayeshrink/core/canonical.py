@@ -85,6 +85,7 @@ class Canonical:
         shrunk = np.arange(len(first), len(order)) if keep_all else kept[p0:]
         stop = len(work) if keep_all else len(kept)
         self._free, self.columns, self.d = order[kept[:p0]], order[shrunk], len(shrunk)
+        self._implicit = ls.constant if p + 1 in first else None  # A free constant with no column.
         self.free_columns = [j for j in first if j < p]
         self.names = [names[j] for j in self.columns]
         self._r00, self._r01 = work[:p0, kept[:p0]], work[:p0, shrunk]
@@ -99,7 +100,13 @@ class Canonical:
         position = {j: i for i, j in enumerate(self.columns.tolist())}
         found = []
         for columns, root, pure in self._groups():
-            if present := [i for i, j in enumerate(columns) if j in position]:
+            present = [i for i, j in enumerate(columns) if j in position]
+            if self._implicit is not None:
+                # One level's column gave way to the constant, and so became the reference.
+                share = self._implicit[columns]
+                for i in [i for i, j in enumerate(columns) if share[i] and j not in position][:1]:
+                    root = root - np.outer(share / share[i], root[i])
+            if present:
                 found.append(Group([position[columns[i]] for i in present], root[present], pure))
         return found
 
@@ -133,8 +140,8 @@ class Canonical:
         free = solve_upper(self._r00, np.hstack([np.eye(p0), -self._r01 @ axes.coefficients]))
         inside = self._free < p
         basis[self._free[inside]] = free[inside]
-        if not inside.all():
-            basis += np.outer(self.ls.constant, free[0])
+        if self._implicit is not None:
+            basis = basis + np.outer(self._implicit, free[0])
         return self.aliasing.reduce(basis) if len(self.aliasing.aliased) else basis
 
     def estimate(self, axes: Axes, center: Array) -> tuple[Array, float]:

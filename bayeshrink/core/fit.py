@@ -66,7 +66,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     mixture = prior.mixture(canonical) if canonical.d else "no coefficient is left to shrink"
     if isinstance(mixture, ScaleMixture) and not mixture.seen:
         mixture = "the columns to shrink add nothing to the others"
-    elif isinstance(mixture, ScaleMixture) and noiseless and ls.df:
+    elif isinstance(mixture, ScaleMixture) and mixture.log_density and noiseless and ls.df:
         mixture = "the fit is exact, which leaves no noise to shrink against"
     why_flat = mixture if isinstance(mixture, str) else None
     if isinstance(mixture, str):

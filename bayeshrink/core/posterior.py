@@ -34,7 +34,7 @@ class Posterior:
         self.shrunk = slice(self.flat, self.rank)
 
         # Where RSS is zero, rows beyond the rank repeat others and say nothing of the noise.
-        spare = 0 if mixture.size and canonical.ls.exact else canonical.n - self.rank
+        spare = 0 if mixture.log_density and canonical.ls.exact else canonical.n - self.rank
         z = self.z[self.shrunk, None]
         floor = max(1e-60 * float((z * z).sum()), _TINY)
         self.noise = Noise(sigma, spare + mixture.extra_df, max(rss if spare else 0.0, floor))
@@ -70,10 +70,8 @@ class Posterior:
         return self._mix(u, noise, self.weights[which], self.f[which], self.variances[which])
 
     def _mix(self, u: Array, noise: Any, weights: Array, f: Array, variances: Array) -> Predictive:
-        scale = f @ (u * u).T
-        scale += noise
-        scale *= variances[:, None]
-        scale += _TINY
+        parts = np.vstack([u.T * u.T, np.broadcast_to(noise, len(u)), np.full(len(u), _TINY)])
+        scale = np.c_[f * variances[:, None], variances, np.ones(len(f))] @ parts
         return Predictive(self.law, weights, (f * self.z) @ u.T, np.sqrt(scale, out=scale))
 
     @cached_property
@@ -94,6 +92,16 @@ class Posterior:
         within, between = self._spread
         root = np.hstack([self.basis * np.sqrt(within), self.basis @ between.T])
         return root @ root.T
+
+    @cached_property
+    def isotropic(self) -> bool:
+        """Whether every node shrinks all the shrunk directions alike."""
+        return self.rank == len(self.z) and not np.ptp(self.f[:, self.shrunk], axis=1).any()
+
+    def split_variance(self, u: Array, noise: Array) -> tuple[Array, Array]:
+        """Each row's least-squares variance over s^2: from the shrunk axes, and from all else."""
+        shrunk, flat = u[:, self.flat :], u[:, : self.flat]
+        return np.einsum("ij,ij->i", shrunk, shrunk), np.einsum("ij,ij->i", flat, flat) + noise
 
     def runs(self, rows: int) -> Any:
         """Slices of rows, short enough for arrays of nodes by rows to stay in the cache."""

@@ -1,14 +1,15 @@
 """A mixture of t distributions for each row: density, distribution function and quantiles."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Indices, Mask
 from ..errors import ShrinkError
 from .evidence import log_sum_exp
-from .student import Student, TabulatedStudent
+from .student import Student
 
 
 @dataclass(frozen=True)
@@ -41,64 +42,87 @@ class Predictive:
             log_weights = np.log(self.weights).reshape(len(self.weights), -1)
         return log_sum_exp(log_weights + self.component_logpdf(y))
 
-    def quantiles(
-        self, levels: list[Any], table: TabulatedStudent | None = None, tolerance: float = 1e-11
-    ) -> list[Array]:
+    def quantiles(self, levels: Sequence[Any], tolerance: float = 1e-11) -> list[Array]:
         """For each level, or array of levels, strictly between 0 and 1.
 
         `tolerance` is relative to a row's spread. The weights must be common to the rows.
         """
         if len(self.weights) == 1:
             return [self.location[0] + self.scale[0] * self.law.ppf(q) for q in levels]
-        # Standardise each row, so that the t quantile is a good first guess.
-        mean = self.mean()
-        location = self.location - mean
-        spread = np.sqrt(self._average(location**2) + self._average(self.scale) ** 2)
-        rate = spread / self.scale
-        location /= self.scale
+        # Each row's cumulants, were its components normal, give a Cornish-Fisher first guess.
+        w, mean = self.weights, self.mean()
+        shift, rate = self.location - mean, self.scale * self.scale
+        work = shift * shift
+        work += rate
+        spread = np.sqrt(np.abs(w @ work))
+        rate *= 2
+        work += rate
+        work *= shift
+        with np.errstate(all="ignore"):
+            skew = w @ work / (spread * spread * spread)
+        np.divide(spread, self.scale, out=rate)
+        shift /= self.scale
         found = []
         for q in levels:
             side = np.where(q > 0.5, -1.0, 1.0)  # An upper quantile is a lower one of -y.
             tail = np.minimum(q, 1 - q)
-            root = self._solve(rate, location * side, tail, table or self.law, tolerance)
-            found.append(mean + side * spread * root)
+            t = self.law.ppf(tail)
+            guess = t + np.fmin(np.fmax(side * skew, -1), 1) * np.minimum(t * t - 1, 8) / 6
+            equation = _Equation(self.law, w, rate, np.multiply(shift, side, out=work), tail)
+            found.append(mean + side * spread * equation.solve(guess, tolerance))
         return found
 
-    def _solve(self, rate: Array, shift: Array, tail: Any, law: Any, tolerance: float) -> Array:
-        """The x with sum_k w_k F(rate_k x - shift_k) = tail, by Halley's method in a bracket."""
-        guess = self.law.ppf(tail)
-        todo = np.arange(rate.shape[1])
-        x, tail, guess = (np.broadcast_to(v, len(todo)) for v in (guess, tail, guess))
-        root, low, high = np.empty(len(todo)), None, None
+
+class _Equation(NamedTuple):
+    """sum_k weights[k] F(rate[k] x - shift[k]) = tail, with one unknown x for each row."""
+
+    law: Student
+    weights: Array
+    rate: Array
+    shift: Array
+    tail: Any
+
+    def take(self, rows: Indices) -> "_Equation":
+        tail = self.tail[rows] if np.ndim(self.tail) else self.tail
+        return self._replace(
+            rate=self.rate.take(rows, 1), shift=self.shift.take(rows, 1), tail=tail
+        )
+
+    def step(self, x: Array, tolerance: float) -> tuple[Array, Array, Mask]:
+        """Halley's next x, the miss at this one, and whether the next is within tolerance."""
+        t = self.rate * x
+        t -= self.shift
+        cdf, density, curve = self.law.derivatives(t)
+        density *= self.rate
+        curve *= self.rate
+        curve *= self.rate
+        miss, slope = self.weights @ cdf - self.tail, self.weights @ density
+        with np.errstate(all="ignore"):
+            bend = self.weights @ curve / slope
+            step = miss / (slope - miss * bend)
+            # A step leaves an error of about its cube, times the curvature squared.
+            error = np.abs(step) * step * step * (1 + bend * bend) / 2
+        return x - step, miss, (error < tolerance) & (np.abs(miss) < 0.2 * self.tail)
+
+    def solve(self, guess: Array, tolerance: float) -> Array:
+        root, _, done = self.step(guess, tolerance)
+        todo = np.flatnonzero(~done)
+        if not len(todo):
+            return root
+        # The rest go on inside a bracket: the root lies among the components' own quantiles.
+        equation, x = self.take(todo), root[todo]
+        ends = (self.law.ppf(equation.tail) + equation.shift) / equation.rate
+        low, high, trusted = ends.min(axis=0), ends.max(axis=0), np.True_
         for _ in range(200):
-            cdf, density, curve = law.derivatives(rate * x - shift)
-            density *= rate
-            curve *= rate
-            curve *= rate
-            miss, slope = self.weights @ cdf - tail, self.weights @ density
-            with np.errstate(all="ignore"):
-                bend = self.weights @ curve / slope
-                step = miss / (slope - miss * bend)
-                # The error that a step leaves is about its cube, times the curvature squared.
-                done = np.abs(step * step * step) * (1 + bend * bend) < tolerance
-                done &= np.abs(miss) < 0.2 * tail
-            root[todo] = x - step
-            if low is not None:
-                tight = high - low <= tolerance * np.abs(x) + 1e-300
-                root[todo[tight]] = x[tight]
-                done |= tight
-            if done.all():
+            trusted = trusted & (low < x) & (x < high)
+            if not trusted.all():
+                x = np.where(trusted, x, np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2))
+            better, miss, done = equation.step(x, tolerance)
+            root[todo] = np.where(done, better, x)
+            left = np.flatnonzero(~done & (high - low > 1e-13 * (1 + np.abs(x))))
+            if not len(left):
                 return root
-            left = np.flatnonzero(~done)
-            todo, x, tail, step, miss = todo[left], x[left], tail[left], step[left], miss[left]
-            rate, shift = rate.take(left, axis=1), shift.take(left, axis=1)
-            if low is None:  # The root lies among the components' own quantiles.
-                ends = (guess[left] + shift) / rate
-                low, high = ends.min(axis=0), ends.max(axis=0)
-            else:
-                low, high = low[left], high[left]
-            low, high = np.where(miss < 0, x, low), np.where(miss < 0, high, x)
-            x = x - step
-            wild = ~((low < x) & (x < high) & (np.abs(miss) < 4 * tail))
-            x[wild] = np.sinh((np.arcsinh(low[wild]) + np.arcsinh(high[wild])) / 2)
+            low, high = np.where(miss < 0, x, low)[left], np.where(miss < 0, high, x)[left]
+            trusted = (np.abs(miss) < 4 * equation.tail)[left]
+            equation, todo, x = equation.take(left), todo[left], better[left]
         raise ShrinkError("A predictive quantile did not converge.")

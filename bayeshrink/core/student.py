@@ -1,6 +1,7 @@
 """Student's t distribution, which with infinite degrees of freedom is the normal."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,37 +38,46 @@ def log_gamma_ratio(a: float, step: float) -> float:
     return float(special.gammaln(step) - special.betaln(a, step)) if step else 0.0
 
 
-class TabulatedStudent:
-    """`derivatives` from a table of quadratics: 25 times faster, and within 1e-10.
+@dataclass(frozen=True)
+class TabulatedStudent(Student):
+    """Its `derivatives` come from a table of quadratics, with the cdf good to 1e-10.
 
-    The cells are evenly spaced in t / (2 + |t|). The outermost are too wide for tails heavier
-    than MIN_DF allows, and the error is absolute, so this serves only central quantiles.
+    The cells are evenly spaced in t / (2 + |t|). The outermost are too wide for very heavy tails,
+    and the error is absolute, so it `serves` only central quantiles.
     """
 
-    MIN_DF, MIN_TAIL, _HALF = 3.0, 1e-4, 8192
-
-    def __init__(self, law: Student) -> None:
-        middle = (np.arange(-self._HALF, 0) + 0.5) / self._HALF
-        t = 2 * middle / (1 + middle)
-        cdf, density, curve = law.derivatives(t)
-        cdf[0] = density[0] = curve[0] = 0.0
-        constant, linear = cdf - t * (density - t * curve), density - 2 * t * curve
-        self._constant = np.r_[constant, 1 - constant[::-1]]
-        self._linear = np.r_[linear, linear[::-1]]
-        self._curve = np.r_[curve, -curve[::-1]]
+    @staticmethod
+    def serves(df: float, tail: float) -> bool:
+        return df >= 3 and tail >= 1e-4
 
     def derivatives(self, t: Array) -> tuple[Array, Array, Array]:
         work = np.abs(t)
         work += 2
         np.divide(t, work, out=work)
         work += 1
-        work *= self._HALF
+        work *= _CELLS
         cell = work.astype(np.intp)
-        curve = self._curve.take(cell, mode="clip")
-        density = self._linear.take(cell, mode="clip")
-        cdf = self._constant.take(cell, mode="clip")
+        cdf, density, curve = (terms.take(cell, mode="clip") for terms in _quadratics(self.df))
         np.multiply(curve, t, out=work)
         density += work
         cdf += density * t
         density += work
         return cdf, density, curve
+
+
+_CELLS = 8192  # On each side of zero.
+
+
+@lru_cache(maxsize=8)
+def _quadratics(df: float) -> tuple[Array, Array, Array]:
+    """The coefficients of 1, t and t^2 in the cdf's Taylor series at the middle of each cell."""
+    middle = (np.arange(-_CELLS, 0) + 0.5) / _CELLS
+    t = 2 * middle / (1 + middle)
+    cdf, density, curve = Student(df).derivatives(t)
+    cdf[0] = density[0] = curve[0] = 0.0
+    constant, linear = cdf - t * (density - t * curve), density - 2 * t * curve
+    return (
+        np.r_[constant, 1 - constant[::-1]],
+        np.r_[linear, linear[::-1]],
+        np.r_[curve, -curve[::-1]],
+    )
