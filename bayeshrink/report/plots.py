@@ -109,8 +109,8 @@ def plot_prediction(
         along, seen_x = np.arange(len(along)), pd.Index(along).get_indexer(seen_x) + jitter
     elif along.dtype.kind == "m":
         along, seen_x, x = along / pd.Timedelta(days=1), seen_x / pd.Timedelta(days=1), f"{x}, days"
-    opacity = float(np.clip(12 / np.sqrt(len(seen_y)), 0.15, 0.7))
-    dots = {"color": GREY, "markersize": 3, "markeredgewidth": 0, "alpha": opacity}
+    weight = float(np.clip(12 / np.sqrt(len(seen_y)), 0.15, 0.9))  # Many points are drawn lighter.
+    dots = {"color": GREY, "markersize": 2 + 2 * weight, "markeredgewidth": 0, "alpha": weight}
     ax.plot(seen_x, seen_y, "o", label="Data, adjusted" if adjusted else "Data", **dots)
     ax.plot(along, table["mean"], "D" if profile.discrete else "-", c=BLUE, label="Predictive mean")
     response = "a response of weight 1" if self.model.weighted else "a new response"
@@ -127,7 +127,7 @@ def plot_prediction(
     ax.set(xlabel=label(x, 50), ylabel=label(self.model.endog_names))
     if profile.held:
         place = {"xycoords": ax.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
-        caption = label(profile.caption(), 64)
+        caption = label(profile.caption(), max(20, int(15 * ax.bbox.width / ax.figure.dpi)))
         ax.annotate(caption, (0.5, 0), ha="center", va="top", size="small", c=GREY, **place)
     legend(ax)
     return ax

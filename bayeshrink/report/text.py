@@ -21,11 +21,11 @@ _NUMBER = re.compile(r"-?(\d[\d.]*(e[-+]\d+)?|inf)")
 
 
 def number(value: float) -> str:
-    """Three or four digits, with an exponent only if the value is very large or small."""
+    """Two to four digits, or all those before the point. Extreme values get an exponent."""
     size = abs(float(f"{value:.3e}"))  # Rounded, so that 0.99999 is written as 1 is.
     if not 0 < size < math.inf:
         return f"{value + 0.0:g}"  # Adding zero removes the sign of -0.
-    if not 1e-3 <= size < 1e7:
+    if not 1e-4 <= size < 1e7:
         return f"{value:.2e}"
     decimals = min(max(3 - math.floor(math.log10(size)), 0), 5 if size < 0.01 else 4)
     return f"{value:.{decimals}f}"
