@@ -52,6 +52,7 @@ def plot_coefficients(
         ax.hlines(y, low, high, color=colour, linewidth=1.4)
         ax.plot(point, y, marker, color=colour, markersize=4, label=name)
     ax.set_yticks(range(len(shown)), ticks)
+    ax.locator_params("x", nbins=6)
     ax.set(ylim=(len(shown) - 0.5, -0.5), ylabel=caption)
     per_sd = f"Change in {self.model.endog_names} per standard deviation"
     ax.set_xlabel(label(per_sd, 50) if standardize else "Coefficient")
@@ -177,6 +178,7 @@ def plot_risk(
     ax.plot(report.signal, here, "o", color="black", label="This fit's estimate")
     if reach > 20 * near:
         ax.set_xscale("symlog", linthresh=1, linscale=0.5)
+        ax.xaxis.set_major_formatter("{x:g}")
     ax.set(xlim=(0, reach), ylabel="Risk (nats)")
     ax.set_xlabel("Distance from the center (s.e.)")
     legend(ax)
