@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .data.frames import missing_column
 from .errors import DataError
 from .prediction import ORIGINAL_COLUMNS, SUMMARY_COLUMNS, tails
 
@@ -31,6 +32,13 @@ class LazyPrediction:
         job = partial(_on_partition, self._results, self._weights, name, columns, args)
         return self._data.map_partitions(job, meta=meta)
 
+    def _per_row(self, value: Any) -> Any:
+        if not np.isscalar(value):
+            raise DataError("With a Dask frame, pass a number or the name of one of its columns.")
+        if isinstance(value, str) and value not in self._data.columns:
+            raise missing_column(value, [str(name) for name in self._data.columns])
+        return value
+
     @property
     def predicted_mean(self) -> Any:
         return self._map("predicted_mean")
@@ -52,19 +60,20 @@ class LazyPrediction:
         return self._map("conf_int", ["lower", "upper"], obs, alpha)
 
     def original_scale(self, alpha: float = 0.05, inverse: Any = None) -> Any:
+        tails(alpha)
         return self._map("original_scale", ORIGINAL_COLUMNS, alpha, inverse)
 
     def logpdf(self, y: float | str) -> Any:
-        return self._map("logpdf", None, _partitionable(y))
+        return self._map("logpdf", None, self._per_row(y))
 
     def pdf(self, y: float | str) -> Any:
-        return self._map("pdf", None, _partitionable(y))
+        return self._map("pdf", None, self._per_row(y))
 
     def cdf(self, y: float | str) -> Any:
-        return self._map("cdf", None, _partitionable(y))
+        return self._map("cdf", None, self._per_row(y))
 
     def ppf(self, q: float | str) -> Any:
-        return self._map("ppf", None, _partitionable(q))
+        return self._map("ppf", None, self._per_row(q))
 
     def joint_logpdf(self, *args: Any, **kwargs: Any) -> Any:
         raise DataError(
@@ -72,12 +81,6 @@ class LazyPrediction:
         )
 
     rvs = joint_logpdf
-
-
-def _partitionable(value: Any) -> Any:
-    if not np.isscalar(value):
-        raise DataError("With a Dask frame, pass a number or the name of one of its columns.")
-    return value
 
 
 def _on_partition(

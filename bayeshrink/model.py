@@ -195,9 +195,12 @@ class ShrinkOLS(Model):
         The other arguments are those of ShrinkOLS.
         """
         _check_early(prior, sigma, missing)
-        if not isinstance(eval_env, patsy.EvalEnvironment | int):
-            raise ShrinkError("eval_env must be a whole number or a patsy.EvalEnvironment.")
-        namespace = patsy.EvalEnvironment.capture(eval_env, reference=1).namespace
+        try:
+            namespace = patsy.EvalEnvironment.capture(eval_env, reference=1).namespace
+        except (TypeError, ValueError) as error:
+            raise ShrinkError(
+                f"eval_env must count calling frames or be a patsy.EvalEnvironment: {error}"
+            ) from error
         model = cls.__new__(cls)
         design, source = formula_design(formula, data, namespace, weights, subset, missing)
         model._read(design, source, weights, missing)
@@ -208,7 +211,7 @@ class ShrinkOLS(Model):
         self.design, self.training = design, TrainingRows.read(design, source, missing)
         totals = self.training.totals
         if not totals.triangle.rows:
-            raise no_rows([])
+            raise no_rows(source)
         self.least_squares = LeastSquares(totals.triangle, len(design.names))
         self.incomplete, self.weighted = totals.incomplete, weights is not None
         self.weight_column = weights if isinstance(weights, str) else None

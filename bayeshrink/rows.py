@@ -14,7 +14,7 @@ from scipy.linalg import blas
 from .arrays import Array, Indices
 from .core.aliasing import Aliasing, lengths
 from .core.triangle import Triangle
-from .data.frames import Chunk, Frame, aligned, read_weights
+from .data.frames import Chunk, Frame, aligned, is_frame, read_weights
 from .data.sources import InMemory, Selection, Source, is_partitioned, open_source
 from .errors import DataError, ShrinkWarning, listing
 from .formula.design import Block, Design
@@ -42,7 +42,8 @@ class Batch(NamedTuple):
 
     def take(self, rows: Indices) -> "Batch":
         where = rows + self.where.start if isinstance(self.where, slice) else self.where[rows]
-        return Batch(where, *(part[rows] if np.ndim(part) else part for part in self[1:]))
+        parts: tuple[Any, ...] = self[1:]
+        return Batch(where, *(part[rows] if np.ndim(part) else part for part in parts))
 
 
 class Rows(ABC):
@@ -236,11 +237,9 @@ def new_source(design: Design, data: Any, weights: Any, labelled: bool = False) 
     if is_partitioned(data):
         return open_source(data, Selection(columns, weights))
     if isinstance(data, pd.Series):
-        data = _series_as_frame(data, columns, by_position=design.formula is None)
-    framed = isinstance(data, dict) or hasattr(data, "columns")
-    if design.formula is None and not labelled:
-        if not framed or (design.positional and not set(columns) <= set(Frame(data).names)):
-            return InMemory(positional_table(design, data, weights))
+        data = _series_as_frame(data, columns, by_position=design.positional)
+    if design.formula is None and not labelled and _by_position(design, data):
+        return InMemory(positional_table(design, data, weights))
     frame = Frame(data)
     if isinstance(weights, str) and weights not in frame.names:
         raise DataError(
@@ -250,15 +249,32 @@ def new_source(design: Design, data: Any, weights: Any, labelled: bool = False) 
     return InMemory(frame.table(columns, weights))
 
 
+def _by_position(design: Design, data: Any) -> bool:
+    """A model of unnamed columns reads a frame in order, unless it has the coefficients' names."""
+    if not is_frame(data) or not design.positional:
+        return not is_frame(data)
+    known = set(design.names)
+    named = [name for name in Frame(data).names if name in known]
+    if len(named) == len(known) and named != design.names:
+        raise DataError(
+            f"The model's columns had no names, and were called {listing(design.names)}. The new "
+            "frame has those names in another order. Reorder it, or pass an array."
+        )
+    return len(named) < len(known)
+
+
 def _series_as_frame(series: pd.Series, columns: list[str], by_position: bool) -> Any:
     """A Series is one column if the model needs just that, and otherwise one row."""
     if columns == [str(series.name)]:
         return series.to_frame()
     if len(series) < 10**5 and set(columns) <= set(map(str, series.index)):
         return pd.DataFrame([series.tolist()], [series.name or 0], series.index)
-    if by_position and not any(isinstance(label, str) for label in series.index[:1]):
-        return series
+    if not any(isinstance(label, str) for label in series.index[:1]):
+        if by_position:
+            return series
+        if len(columns) == 1 and series.name is None:
+            return series.to_frame(columns[0])
     raise DataError(
         f"A Series can be one row, labelled {listing(columns)}, or the model's only column, "
-        f"under that name. This one is neither; pass a DataFrame."
+        "under that name. This one is neither; pass a DataFrame."
     )

@@ -1,6 +1,8 @@
 """Every dtype reduced to one of three plain columns: numbers, labels or times."""
 
-from dataclasses import dataclass, replace
+import datetime
+from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -11,8 +13,8 @@ from pandas.api.types import infer_dtype
 from ..arrays import Array, Indices, Mask
 from ..errors import DataError, listing
 
-NUMBERS, BOOLEANS, TEXT, LABELS, DURATIONS = "numbers", "booleans", "text", "labels", "durations"
-DATES, ZONED_DATES = "dates", "dates with a time zone"
+_Number = Real | Decimal | np.bool_
+_EXACT_BELOW = 2**53  # Past this, float64 cannot tell neighbouring integers apart.
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,10 @@ def plain_column(name: str, raw: Any) -> Column:
     """Reduce a numpy or pandas array of any dtype to a plain column."""
     dtype = raw.dtype
     if isinstance(raw, np.ndarray):
+        if raw.ndim != 1:
+            raise DataError(f"{name!r} must hold one number or label in each row, not several.")
         if dtype.kind in "fiu":
-            return raw
+            return raw if dtype.isnative else raw.astype(dtype.newbyteorder())
         if dtype.kind == "b":
             return Labels(raw.astype(np.intp), [False, True])
         if dtype.kind in "mM":
@@ -59,8 +63,10 @@ def plain_column(name: str, raw: Any) -> Column:
         return _from_objects(name, raw.astype(object, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
         return Labels(raw.codes, raw.categories.tolist(), True, bool(raw.ordered))
-    if isinstance(dtype, pd.ArrowDtype) and dtype.kind != "U":
-        return plain_column(name, unwrap(raw.__arrow_array__().to_pandas(date_as_object=False)))
+    if isinstance(dtype, pd.ArrowDtype):
+        return from_arrow(name, raw.__arrow_array__())
+    if isinstance(dtype, pd.PeriodDtype):
+        return raw.to_timestamp()
     if isinstance(dtype, pd.SparseDtype):
         return plain_column(name, np.asarray(raw))
     if dtype.kind in "iu" and not raw.isna().any():
@@ -68,6 +74,10 @@ def plain_column(name: str, raw: Any) -> Column:
     if dtype.kind in "fiu":
         return raw.to_numpy(float, na_value=np.nan)
     return raw if dtype.kind in "mM" else _from_objects(name, raw)
+
+
+def from_arrow(name: str, array: Any) -> Column:
+    return plain_column(name, unwrap(array.to_pandas(date_as_object=False)))
 
 
 def unwrap(series: pd.Series | pd.Index) -> Any:
@@ -84,16 +94,36 @@ def _from_objects(name: str, raw: Any) -> Column:
     content = infer_dtype(labels.values)
     if content == "integer" and codes.min() >= 0 and max(map(abs, labels.values)) < 2**63:
         return labels.spread(labels.values, 0, np.int64)
-    if content in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+    if content in ("string", "boolean"):
+        return labels
+    if all(isinstance(value, _Number) for value in labels.values):
         return labels.spread(map(float, labels.values), np.nan, float)
+    if all(isinstance(value, _Number | str) for value in labels.values):
+        return as_text(labels)
     if content == "complex":
         raise DataError(f"{name!r} holds complex numbers. Use their real and imaginary parts.")
-    if content in ("date", "datetime", "datetime64"):
-        zoned = any(getattr(value, "tzinfo", None) for value in labels.values)
-        return pd.to_datetime(labels.values, utc=zoned).array.take(codes, allow_fill=True)
+    try:
+        times = _times(content, labels.values)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise DataError(f"Cannot read the dates or times in {name!r}: {error}.") from error
+    return labels if times is None else times.array.take(codes, allow_fill=True)
+
+
+def _times(content: str, values: list[Any]) -> pd.Index | None:
+    """Objects as dates or durations, if they are such. A time of day counts from midnight."""
+    if content == "period":
+        return pd.PeriodIndex(values).to_timestamp()
+    if content == "time":
+        return pd.to_timedelta([value.isoformat() for value in values])
     if content in ("timedelta", "timedelta64"):
-        return pd.to_timedelta(labels.values).array.take(codes, allow_fill=True)
-    return labels
+        return pd.to_timedelta(values)
+    dates = [value for value in values if isinstance(value, datetime.date | np.datetime64)]
+    if not dates:
+        return None
+    zoned = {getattr(value, "tzinfo", None) is not None for value in dates}
+    if len(dates) < len(values) or len(zoned) > 1:
+        raise ValueError("they must all be dates, and all with a time zone or all without")
+    return pd.to_datetime(values, utc=zoned.pop())
 
 
 def is_missing(column: Column) -> Mask:
@@ -109,18 +139,30 @@ def as_labels(column: Column) -> Labels:
     return Labels(codes, distinct.tolist())
 
 
+def spelling(value: Any) -> str:
+    """A value as a text file has it: 2.0 is "2"."""
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_BELOW
+    return str(int(value) if whole else value)
+
+
+def as_text(labels: Labels) -> Labels:
+    """Numbers among text are text, so that 2 and "2" are one label."""
+    codes, distinct = pd.factorize(np.array([spelling(value) for value in labels.values], object))
+    return Labels(labels.spread(codes, -1, np.intp), distinct.tolist())
+
+
 def as_numbers(name: str, column: Column) -> Array:
     """A column in float64. Booleans count 0 and 1; times count days, dates from 1970."""
     if isinstance(column, np.ndarray):
         return column.astype(float, copy=False)
     if isinstance(column, Labels):
-        words = [value for value in column.present() if not isinstance(value, Real | np.bool_)]
+        words = [value for value in column.present() if not isinstance(value, _Number)]
         if words:
             raise DataError(
                 f"{name!r} must hold numbers, but holds {listing(words, 3)}. "
                 "Convert it, for example with pandas.to_numeric."
             )
-        numbers = (v if isinstance(v, Real | np.bool_) else np.nan for v in column.values)
+        numbers = (v if isinstance(v, _Number) else np.nan for v in column.values)
         return column.spread(numbers, np.nan, float)
     if column.dtype.kind == "M":
         column = column - pd.Timestamp(0, unit="s", tz=column.tz and "UTC")
@@ -128,14 +170,18 @@ def as_numbers(name: str, column: Column) -> Array:
 
 
 def as_series(column: Column) -> pd.Series:
-    """A column as a formula's own code sees it."""
+    """A column as a formula's own code sees it. Its dtype does not depend on the rows at hand."""
     if isinstance(column, np.ndarray):
         return pd.Series(column.astype(float), copy=False)
     if not isinstance(column, Labels):
-        return pd.Series(column, copy=True)
+        return pd.Series(column.as_unit("us"), copy=True)
     if column.ordered:
         return pd.Series(pd.Categorical.from_codes(column.codes, column.values, ordered=True))
-    return pd.Series(column.spread(column.values, np.nan, object)).infer_objects()
+    content = infer_dtype(column.values)
+    series = pd.Series(column.spread(column.values, np.nan, object), dtype=object)
+    if content == "boolean":
+        return series.astype("boolean" if series.hasnans else bool)
+    return series if content in ("string", "empty") else series.infer_objects()
 
 
 def label_key(label: Any) -> str | float:
@@ -144,77 +190,14 @@ def label_key(label: Any) -> str | float:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-@dataclass(frozen=True)
-class ColumnType:
-    """What a column held in the training rows, so that later rows are read the same way."""
-
-    kind: str
-    whole: bool = False  # It had an integer dtype.
-    order: list[Any] | None = None  # The categories of an ordered categorical.
-    zone: str | None = None
-
-    @staticmethod
-    def of(column: Column) -> "ColumnType | None":
-        """The type of a column, or None if it holds no value to judge by."""
-        if is_missing(column).all():
-            return None
-        if isinstance(column, np.ndarray):
-            return ColumnType(NUMBERS, whole=column.dtype.kind != "f")
-        if isinstance(column, Labels):
-            kind = {"string": TEXT, "boolean": BOOLEANS}.get(infer_dtype(column.values), LABELS)
-            order = [label_key(value) for value in column.values] if column.ordered else None
-            return ColumnType(kind, order=order)
-        if column.dtype.kind == "m":
-            return ColumnType(DURATIONS)
-        return ColumnType(ZONED_DATES, zone=str(column.tz)) if column.tz else ColumnType(DATES)
-
-    def merge(self, name: str, other: "ColumnType") -> "ColumnType":
-        if self.kind != other.kind:
-            raise DataError(
-                f"Column {name!r} holds {self.kind} in some rows and {other.kind} in others. "
-                f"Give it one type throughout, for example with dtype={{{name!r}: str}}."
-            )
-        order = self.order if self.order == other.order else None
-        return replace(self, whole=self.whole and other.whole, order=order)
-
-    def conform(self, name: str, column: Column) -> Column:
-        """Read `column` as this type, or refuse it."""
-        if self.kind == NUMBERS and isinstance(column, np.ndarray | Labels):
-            return as_numbers(name, column) if isinstance(column, Labels) else column
-        found = ColumnType.of(column)
-        if found is None:
-            return self._all_missing(len(column))
-        if found.kind == NUMBERS and self.kind == BOOLEANS and _zeros_and_ones(column):
-            return Labels(np.nan_to_num(column, nan=-1).astype(np.intp), [False, True])
-        if self.kind == LABELS or (self.kind == TEXT and found.kind in (TEXT, LABELS)):
-            return self._in_order(name, as_labels(column))
-        if found.kind != self.kind:
-            raise DataError(
-                f"Column {name!r} held {self.kind} when the model was fitted, but now holds "
-                f"{found.kind}, such as {listing(as_labels(column).present()[:3])}. Convert it."
-            )
-        return column.tz_convert(self.zone) if found.zone != self.zone else column
-
-    def _all_missing(self, rows: int) -> Column:
-        if self.kind in (BOOLEANS, TEXT, LABELS):
-            return Labels(np.full(rows, -1), self.order or [], ordered=self.order is not None)
-        if self.kind == NUMBERS:
-            return np.full(rows, np.nan)
-        times = pd.array(np.full(rows, "NaT", "m8[s]" if self.kind == DURATIONS else "M8[s]"))
-        return times.tz_localize(self.zone) if self.zone else times
-
-    def _in_order(self, name: str, labels: Labels) -> Labels:
-        if self.order is None or (labels.ordered and labels.values == self.order):
-            return labels
-        return Labels(level_codes(name, labels, self.order), self.order, True, True)
-
-
-def _zeros_and_ones(column: Array) -> bool:
-    return bool(np.isin(column[~np.isnan(column)], (0, 1)).all())
-
-
 def level_codes(name: str, labels: Labels, levels: list[Any]) -> Indices:
     """The position of each row's label among `levels`; -1 where it is missing."""
+    for value in labels.values:
+        if isinstance(value, float) and abs(value) >= _EXACT_BELOW:
+            raise DataError(
+                f"{name!r} has the level {value:g}, which is too large to be told from its "
+                "neighbours. Correct such rows, or give the column as text."
+            )
     position = {level: i for i, level in enumerate(levels)}
     codes = labels.spread((position.get(label_key(v), -2) for v in labels.values), -1, np.intp)
     if len(codes) and codes.min() == -2:

@@ -1,17 +1,18 @@
 """One frame in memory: its columns by name, its rows by position."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like
 
 from ..arrays import Array, Indices, spans
 from ..errors import DataError, listing, suggestion
-from .columns import Column, as_numbers, plain_column, unwrap
+from .columns import Column, Labels, as_numbers, from_arrow, plain_column, unwrap
 
 # Frames of at most this many values are copied, so that later edits cannot reach a fit.
 COPY_LIMIT = 2**21
@@ -62,28 +63,30 @@ class Table:
 
 
 def _copy(array: Any) -> Any:
-    if isinstance(array, nw.Series):
-        return array[np.arange(len(array))]  # Arrow memory may be shared with a numpy array.
+    if isinstance(array, nw.Series):  # Arrow memory may be shared with a numpy array.
+        return array if array.dtype == nw.String else array[np.arange(len(array))]
     return None if array is None else array.copy()
 
 
 def _read(name: str, raw: Any) -> Column:
-    return plain_column(name, _from_narwhals(raw) if isinstance(raw, nw.Series) else raw)
-
-
-def _from_narwhals(series: nw.Series[Any]) -> Any:
-    if series.implementation.is_pyarrow():
-        return pd.arrays.ArrowExtensionArray(series.to_native())
-    dtype = series.dtype
+    if not isinstance(raw, nw.Series):
+        return plain_column(name, raw)
+    if raw.implementation.is_pyarrow():
+        return from_arrow(name, raw.to_native())
+    dtype = raw.dtype
+    values = (raw.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else raw).to_numpy()
     if isinstance(dtype, nw.Enum):
-        return pd.Categorical(series.to_numpy(), dtype.categories, ordered=True)
+        values = pd.Categorical(values, dtype.categories, ordered=True)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        return pd.array(series.to_numpy()).tz_localize("UTC").tz_convert(dtype.time_zone)
-    return series.to_numpy()
+        values = pd.array(values).tz_localize("UTC").tz_convert(dtype.time_zone)
+    return plain_column(name, values)
 
 
 def read_weights(raw: Any) -> Array:
-    weights = as_numbers("weights", _read("weights", raw))
+    column = _read("weights", raw)
+    if not isinstance(column, np.ndarray | Labels):
+        raise DataError("weights must be numbers, not dates or durations.")
+    weights = as_numbers("weights", column).copy()
     bad = (weights < 0) | np.isinf(weights)
     if bad.any():
         raise DataError(
@@ -94,23 +97,23 @@ def read_weights(raw: Any) -> Array:
 
 
 class Frame:
-    """A pandas, polars or pyarrow frame, a dict or a Series, behind one face."""
+    """A pandas, polars or pyarrow frame, or a dict of columns, behind one face.
+
+    Attributes:
+        labelled: The rows came with labels of their own, by which a Series can be aligned.
+    """
 
     def __init__(self, data: Any, first_row: int = 0) -> None:
-        if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
-            data = _from_mapping(data)
-        if isinstance(data, pd.DataFrame):
-            self.index, self.labelled = data.index, True
-        else:
-            data = nw.from_native(data, eager_only=True, pass_through=True)
-            if not isinstance(data, nw.DataFrame):
-                raise DataError(
-                    f"Cannot read a {type(data).__name__} as a frame. Pass a pandas, polars, "
-                    "pyarrow or Dask frame, a dict of columns, or a function that yields frames."
-                )
-            self.index, self.labelled = pd.RangeIndex(first_row, first_row + len(data)), False
-        self._data = data
-        keys = data.columns.tolist() if self.labelled else data.columns
+        self.labelled = isinstance(data, pd.DataFrame)
+        if isinstance(data, Mapping) or _fields(data):
+            columns = {key: data[key] for key in _fields(data) or data}
+            self.labelled = any(isinstance(each, pd.Series | Mapping) for each in columns.values())
+            data = _from_columns(columns)
+        self._data = data if isinstance(data, pd.DataFrame) else _from_other_library(data)
+        self.index = (
+            data.index if self.labelled else pd.RangeIndex(first_row, first_row + len(data))
+        )
+        keys = list(self._data.columns)
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))
 
@@ -119,8 +122,8 @@ class Frame:
             raise missing_column(name, self.names)
         if len(self._keys) < len(self.names) and Counter(self.names)[name] > 1:
             raise DataError(f"The data have several columns named {name!r}. Rename all but one.")
-        key = self._keys[name]
-        return unwrap(self._data[key]) if self.labelled else self._data.get_column(key)
+        column = self._data[self._keys[name]]
+        return unwrap(column) if isinstance(column, pd.Series) else column
 
     def table(self, names: Sequence[str], weights: Any = None) -> Table:
         arrays = {name: self.column(name) for name in names}
@@ -133,6 +136,48 @@ class Frame:
         if isinstance(values, str):
             return self.column(values)
         return aligned(values, self.index, name, by_label=self.labelled)
+
+
+def is_frame(data: Any) -> bool:
+    """Whether the data's columns have names."""
+    return isinstance(data, Mapping) or hasattr(type(data), "columns") or bool(_fields(data))
+
+
+def _fields(data: Any) -> tuple[str, ...] | None:
+    return data.dtype.names if isinstance(data, np.ndarray) else None
+
+
+def _from_columns(columns: dict[Any, Any]) -> pd.DataFrame:
+    one_row = not any(map(is_list_like, columns.values()))
+    try:
+        return pd.DataFrame(columns, index=[0] if one_row else None, copy=False)
+    except (ValueError, TypeError) as error:
+        lengths = {key: len(value) for key, value in columns.items() if isinstance(value, Sized)}
+        raise DataError(
+            f"The data's columns must be equally long vectors, but their lengths are {lengths} "
+            f"({error})."
+        ) from error
+
+
+def _from_other_library(data: Any) -> nw.DataFrame[Any]:
+    if hasattr(data, "num_rows") and hasattr(data, "__arrow_c_array__"):  # A record batch.
+        return nw.from_arrow(data, backend="pyarrow")
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise DataError(
+            f"Cannot read a {type(data).__name__} as a frame. Pass a pandas, polars, pyarrow or "
+            "Dask frame, a dict of columns, or a function that yields frames afresh at each call."
+        )
+    return frame
+
+
+def as_array(name: str, values: Any) -> np.ndarray:
+    """np.asarray, except that masked entries become missing."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise DataError(f"{name} must have the same number of values in each row.") from error
+    return np.where(values.mask, np.array(None), array) if np.ma.is_masked(values) else array
 
 
 def missing_column(name: str, names: Sequence[str]) -> DataError:
@@ -156,10 +201,10 @@ def aligned(values: Any, index: pd.Index, name: str, by_label: bool = True) -> A
                 )
             values = values.iloc[positions]
         values = unwrap(values)
-    elif np.ndim(values) == 0:
-        return np.broadcast_to(values, len(index))
     else:
-        values = np.asarray(values)
+        values = as_array(name, values)
+        if values.ndim == 0:
+            return np.broadcast_to(values, len(index))
     if values.shape != (len(index),):
         raise DataError(
             f"{name} must have one value for each of the {len(index):,} rows, "
@@ -168,28 +213,36 @@ def aligned(values: Any, index: pd.Index, name: str, by_label: bool = True) -> A
     return values
 
 
-def _from_mapping(data: Any) -> pd.DataFrame:
-    columns = {key: data[key] for key in (data if isinstance(data, Mapping) else data.dtype.names)}
-    single = all(np.ndim(value) == 0 for value in columns.values())
-    try:
-        return pd.DataFrame(columns, index=[0] if single else None, copy=False)
-    except ValueError as error:
-        shapes = {key: np.shape(value) for key, value in columns.items()}
-        raise DataError(f"The data's columns must be equally long vectors: {shapes}.") from error
-
-
 def subset_rows(frame: Frame, subset: Any) -> Indices:
     """The positions that `subset` picks: it is a mask, a mask column's name, or index labels."""
-    if not isinstance(subset, str | pd.Series):
-        subset = np.asarray(subset)
-    if isinstance(subset, str) or pd.api.types.infer_dtype(subset) == "boolean":
-        mask = as_numbers("subset", _read("subset", frame.align(subset, "subset")))
-        if not np.isin(mask[~np.isnan(mask)], (0, 1)).all():
-            raise DataError("A column named as subset must hold only True and False.")
-        return np.flatnonzero(mask == 1)
-    wanted = pd.Index(subset)
-    rows = frame.index.get_indexer_for(wanted)
+    if not isinstance(subset, str):
+        values = as_array("subset", subset)
+        if values.ndim != 1:
+            raise DataError(
+                "subset must be a vector of True and False, the name of such a column, or a list "
+                f"of index labels, not this {type(subset).__name__}."
+            )
+        if infer_dtype(values[pd.notna(values)]) != "boolean":
+            return _labelled_rows(frame.index, pd.Index(subset))
+    mask = as_numbers("subset", _read("subset", frame.align(subset, "subset")))
+    if not np.isin(mask[~np.isnan(mask)], (0, 1)).all():
+        raise DataError(f"The subset column {subset!r} must hold only True and False.")
+    return np.flatnonzero(mask == 1)
+
+
+def _labelled_rows(index: pd.Index, wanted: pd.Index) -> Indices:
+    if len(wanted) == len(index) > 2 and set(wanted.unique()) <= {0, 1}:
+        raise DataError(
+            "subset holds only 0 and 1, which would be read as index labels. "
+            "For a mask, convert it with astype(bool)."
+        )
+    if not (index.is_unique or wanted.is_unique):
+        raise DataError(
+            "subset and the data's index both repeat labels, so it is not clear which rows are "
+            "meant. Pass a mask of True and False."
+        )
+    rows = index.get_indexer_for(wanted)
     if (rows < 0).any():
-        absent = wanted[~wanted.isin(frame.index)]
+        absent = wanted[~wanted.isin(index)]
         raise DataError(f"subset names rows that are not in the index: {listing(absent)}.")
     return rows

@@ -13,15 +13,18 @@ from functools import partial, reduce
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pandas as pd
 from narwhals.dependencies import is_dask_dataframe
 
 from ..errors import DataError
 from .columns import Labels, as_numbers
-from .frames import Chunk, Frame, Table, missing_column, subset_rows
+from .frames import Chunk, Frame, Table, is_frame, missing_column, subset_rows
 
 T = TypeVar("T")
 Summarise = Callable[[Iterable[Chunk]], T]
 Merge = Callable[[T, T], T]
+
+PROGRESS_DELAY = 2.0  # Seconds that a pass over a stream takes before it shows a progress bar.
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Selection:
     def require_names(self) -> list[str]:
         """Every column needed, for a source whose rows no array can be lined up with."""
         for name, value in (("weights", self.weights), ("subset", self.subset)):
-            if np.ndim(value) or hasattr(value, "npartitions"):
+            if not (value is None or np.isscalar(value)):
                 raise DataError(f"With partitioned data, {name} must be the name of a column.")
         named = [value for value in (self.weights, self.subset) if isinstance(value, str)]
         return list(dict.fromkeys([*self.columns, *named]))
@@ -117,6 +120,10 @@ class Partitioned(Source):
         self.data, self.selection = data, selection
         self.needed = selection.require_names()
         self._first_pass: tuple[int, int] | None = None
+        self._first_labels: list[int] | None = None
+
+    @abstractmethod
+    def _tables(self) -> Iterator[Table]: ...
 
     @abstractmethod
     def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]: ...
@@ -127,32 +134,60 @@ class Partitioned(Source):
         if self._first_pass != (part.rows, part.digest):
             rows = self._first_pass[0]
             how = "in its values" if rows == part.rows else f"from {rows:,} to {part.rows:,} rows"
-            raise DataError(
-                f"The data source changed between passes, {how}. It is read more than once, "
-                "so it must give the same rows every time, from the start."
-            )
+            raise _changed(how)
         return part.summary
+
+    def tables(self) -> Iterator[Table]:
+        """Results that have a value for each row also need the rows in the same order."""
+        first, labels = self._first_labels, []
+        for i, table in enumerate(self._tables()):
+            labels.append(zlib.crc32(pd.util.hash_pandas_object(table.labels).to_numpy().data))
+            if first is not None and first[i : i + 1] != labels[i:]:
+                raise _changed("in its rows or their order")
+            yield table
+        if first is not None and len(labels) < len(first):
+            raise _changed("to fewer rows")
+        self._first_labels = labels
+
+
+def _changed(how: str) -> DataError:
+    return DataError(
+        f"The data source changed between passes, {how}. It is read more than once, "
+        "so it must give the same rows every time, from the start."
+    )
 
 
 class Stream(Partitioned):
     """A function that returns an iterator of frames."""
 
-    def tables(self) -> Iterator[Table]:
+    def _tables(self) -> Iterator[Table]:
         from tqdm.auto import tqdm
 
         watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-        with tqdm(unit=" rows", unit_scale=True, delay=2, leave=False, disable=not watched) as bar:
+        with tqdm(
+            unit=" rows", unit_scale=True, delay=PROGRESS_DELAY, leave=False, disable=not watched
+        ) as bar:
             for frame in _frames(self.data):
                 yield self.selection.table(frame)
                 bar.update(len(frame.index))
 
     def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]:
-        return _Part.of(summarise, chunk_size, self.tables())
+        part = _Part.of(summarise, chunk_size, self._tables())
+        if not part.rows and self.selection.subset is None:
+            raise _no_frames()
+        return part
+
+
+def _no_frames() -> DataError:
+    return DataError(
+        "The data function yielded no rows. It is called once for each pass, and must start from "
+        "the first row each time, as lambda: pd.read_csv(path, chunksize=...) does."
+    )
 
 
 def _frames(function: Callable[[], Iterable[Any]]) -> Iterator[Frame]:
     parts, rows = function(), 0
-    if hasattr(parts, "columns") or not isinstance(parts, Iterable):
+    if is_frame(parts) or not isinstance(parts, Iterable):
         raise DataError(
             f"The data function must return an iterator of frames, not a {type(parts).__name__}."
         )
@@ -174,9 +209,9 @@ class Distributed(Partitioned):
                 raise missing_column(name, list(keys))
         self.data = data[[keys[name] for name in self.needed]]
 
-    def tables(self) -> Iterator[Table]:
+    def _tables(self) -> Iterator[Table]:
         for partition in self.data.to_delayed():
-            yield self.selection.table(Frame(partition.compute()))
+            yield from _partition_tables(self.selection, partition.compute())
 
     def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]:
         from dask import delayed
@@ -192,8 +227,12 @@ class Distributed(Partitioned):
 def _summarise_partition(
     summarise: Summarise[T], chunk_size: int, selection: Selection, partition: Any
 ) -> _Part[T]:
-    tables = [selection.table(Frame(partition))] if len(partition) else []
-    return _Part.of(summarise, chunk_size, tables)
+    return _Part.of(summarise, chunk_size, _partition_tables(selection, partition))
+
+
+def _partition_tables(selection: Selection, partition: pd.DataFrame) -> list[Table]:
+    """An empty partition may lack the columns."""
+    return [selection.table(Frame(partition))] if len(partition.index) else []
 
 
 def _merge_parts(merge: Merge[T], parts: list[_Part[T]]) -> _Part[T]:
@@ -210,7 +249,7 @@ def partition_names(data: Any) -> list[str]:
         return [str(name) for name in data.columns]
     for frame in _frames(data):
         return frame.names
-    raise DataError("The data function yielded no rows.")
+    raise _no_frames()
 
 
 def open_source(data: Any, selection: Selection) -> Source:
@@ -218,4 +257,4 @@ def open_source(data: Any, selection: Selection) -> Source:
         return Distributed(data, selection)
     if callable(data):
         return Stream(data, selection)
-    return InMemory(selection.table(data if isinstance(data, Frame) else Frame(data)))
+    return InMemory(selection.table(Frame(data)))

@@ -194,17 +194,13 @@ class _Binder:
         """Store the column-free parts, and note anything not plainly row-wise."""
         if isinstance(node, _Column):
             return ast.Name(node.id)
-        syntax_only = isinstance(node, ast.Starred | ast.Slice) or not isinstance(node, ast.expr)
-        if not syntax_only and not _uses_data(node):
+        if _has_value(node) and not _uses_data(node):
             value = self._evaluate(node)
             self.result.row_wise &= option or np.isscalar(value)
             return self._store(node, value)
         if isinstance(node, ast.Call):
             return self._fold_call(node)
-        if isinstance(node, ast.BoolOp | ast.IfExp):
-            raise FormulaError(
-                f"In {self.result.name!r}, write & for 'and', | for 'or' and np.where for 'if'."
-            )
+        _refuse_misread_logic(self.result.name, node)
         if isinstance(node, ast.MatMult | ast.In | ast.NotIn) or (
             isinstance(node, ast.expr) and not isinstance(node, _OPERATOR_NODES)
         ):
@@ -238,8 +234,14 @@ class _Binder:
         if stateful := getattr(function, "__patsy_stateful_transform__", None):
             arguments = [self._store(call.func, stateful), ast.Name("learn"), *arguments]
             return ast.Call(ast.Name("memorised"), arguments, keywords)
-        if isinstance(function, np.ufunc) and any(types[0] == "d" for types in function.types):
-            arguments = [_call("number", argument) for argument in arguments]
+        if isinstance(function, np.ufunc):
+            if len(arguments) > function.nin or any(each.arg == "out" for each in keywords):
+                raise FormulaError(
+                    f"In {self.result.name!r}, {ast.unparse(call.func)}() takes {function.nin} "
+                    "argument(s). Nest the calls or, for a logarithm's base, use log2 or log10."
+                )
+            if any(types[0] == "d" for types in function.types):
+                arguments = [_call("number", argument) for argument in arguments]
         return ast.Call(self._store(call.func, function), arguments, keywords)
 
     def _note_gap_handling(self, call: ast.Call) -> None:
@@ -259,6 +261,25 @@ class _Column(ast.Name):
 
 def _uses_data(node: ast.AST) -> bool:
     return any(isinstance(part, _Column) for part in ast.walk(node))
+
+
+def _has_value(node: ast.AST) -> bool:
+    """Whether the node can be evaluated alone, as `*a` and the index in `a[:, 0]` cannot."""
+    if isinstance(node, ast.Tuple):
+        return not any(isinstance(item, ast.Slice) for item in node.elts)
+    return isinstance(node, ast.expr) and not isinstance(node, ast.Starred | ast.Slice)
+
+
+def _refuse_misread_logic(term: str, node: ast.AST) -> None:
+    if isinstance(node, ast.BoolOp | ast.IfExp):
+        raise FormulaError(f"In {term!r}, write & for 'and', | for 'or' and np.where for 'if'.")
+    if isinstance(node, ast.Compare):
+        operators = (getattr(side, "op", None) for side in (node.left, *node.comparators))
+        if len(node.ops) > 1 or any(isinstance(op, ast.BitAnd | ast.BitOr) for op in operators):
+            raise FormulaError(
+                f"In {term!r}, put each comparison in parentheses, as in (1 < x) & (x < 3): "
+                "Python applies & and | before it compares."
+            )
 
 
 def _call(name: str, argument: ast.expr) -> ast.Call:

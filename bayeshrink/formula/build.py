@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..data.columns import BOOLEANS, ColumnType, label_key
+from ..data.columns import label_key
 from ..data.frames import Frame
+from ..data.kinds import ColumnType
 from ..data.sources import (
     InMemory,
     Selection,
@@ -92,7 +93,7 @@ def _quoting_hint(formula: str, names: list[str]) -> str:
     for name in names:
         quoted = any(f"{mark}{name}{mark}" in formula for mark in "`'\"")
         if name in formula and not quoted and not name.replace(".", "_").isidentifier():
-            if len(name) > 1 and not name.isdecimal():
+            if len(name) > 1:
                 return f" To use the column {name!r}, put its name in backticks: `{name}`."
     return ""
 
@@ -110,7 +111,7 @@ def _numeric(bound: Bound, shape: Shape, role: str) -> Factor:
         raise FormulaError(f"The {role} {name!r} must be one column, but has {shape.width}.")
     if bound.categorical or not all(isinstance(level, bool) for level in shape.levels or ()):
         raise DataError(
-            f"The {role} {name!r} must hold numbers or {BOOLEANS}, but holds labels such as "
+            f"The {role} {name!r} must hold numbers or booleans, but holds labels such as "
             f"{listing(sorted(shape.levels or (), key=str), 3)}. Convert it to numbers."
         )
     return Factor(bound.expression)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array, Indices
-from ..data.columns import ColumnType, as_labels, as_numbers, is_missing, level_codes
+from ..data.columns import as_labels, as_numbers, is_missing, level_codes
 from ..data.frames import Chunk
+from ..data.kinds import ColumnType
 from ..errors import DataError
 from .expression import Expression
 

@@ -1,5 +1,6 @@
 """A factor's code, bound to its columns and constants, and evaluated a chunk at a time."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -33,6 +34,20 @@ class Expression:
     spellings: list[str] = field(default_factory=list)  # How the formula wrote each value.
     row_wise: bool = True  # Known from the syntax alone.
     memory: list[Any] = field(default_factory=list)  # What its transforms have learned.
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain pickle only names a function, which a lambda or another process cannot follow."""
+        if not any(callable(value) and not isinstance(value, np.ufunc) for value in self.values):
+            return vars(self)
+        import cloudpickle
+
+        rest = {**vars(self), "values": None, "memory": None}
+        return {**rest, "packed": cloudpickle.dumps((self.values, self.memory))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if packed := vars(self).pop("packed", None):
+            self.values, self.memory = pickle.loads(packed)
 
     @property
     def is_column(self) -> bool:

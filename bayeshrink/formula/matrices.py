@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.columns import NUMBERS, ColumnType
-from ..data.frames import Frame, Table, aligned, subset_rows
+from ..data.frames import Frame, Table, aligned, as_array, is_frame, subset_rows
+from ..data.kinds import NUMBERS, ColumnType
 from ..data.sources import InMemory
 from ..errors import DataError, listing
 from .design import Design, Factor, Piece, TermInfo
@@ -17,17 +17,16 @@ from .terms import MAX_COLUMNS
 
 
 def array_design(endog: Any, exog: Any, weights: Any, subset: Any) -> tuple[Design, InMemory]:
-    if isinstance(endog, pd.DataFrame) and endog.shape[1] == 1:
-        endog = endog.iloc[:, 0]
-    elif np.ndim(endog) == 2 and np.shape(endog)[1] == 1:
-        endog = np.asarray(endog)[:, 0]
-    if np.ndim(endog) != 1:
-        raise DataError(f"endog must be one column of responses, but has shape {np.shape(endog)}.")
+    endog = _one_column(endog)
     if isinstance(exog, pd.Series):
         exog = exog.to_frame("x1" if exog.name is None else exog.name)
-    positional = not (hasattr(exog, "columns") or isinstance(exog, dict))
-    frame = Frame(_labelled_like(endog, _matrix(exog))) if positional else Frame(exog)
+    positional = not is_frame(exog)
+    frame = Frame(_named(_matrix(exog)) if positional else exog)
     names = frame.names
+    if len(endog) != len(frame.index):
+        raise DataError(f"endog has {len(endog):,} rows, but exog has {len(frame.index):,}.")
+    if isinstance(endog, pd.Series) and not frame.labelled:
+        frame.index, frame.labelled = endog.index, True
     if not 0 < len(names) <= MAX_COLUMNS:
         raise DataError(f"exog has {len(names):,} columns; the limit is 1 to {MAX_COLUMNS:,}.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -56,14 +55,25 @@ def column_design(names: list[str], response: Expression, positional: bool) -> D
     )
 
 
+def _one_column(endog: Any) -> Any:
+    if isinstance(endog, pd.DataFrame) and endog.shape[1] == 1:
+        endog = endog.iloc[:, 0]
+    if isinstance(endog, pd.Series):
+        return endog
+    array = as_array("endog", endog)
+    if array.ndim == 0 or array.size != len(array):
+        raise DataError(f"endog must be one column of responses, but has shape {array.shape}.")
+    return array.ravel()
+
+
 def _matrix(exog: Any) -> np.ndarray:
-    matrix = np.asarray(exog)
+    matrix = as_array("exog", exog)
     if matrix.ndim not in (1, 2):
         raise DataError(f"exog must be a dense matrix of rows by columns, not {matrix.ndim}-D.")
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
-def _labelled_like(endog: Any, matrix: np.ndarray) -> pd.DataFrame:
+def _named(matrix: np.ndarray) -> dict[str, np.ndarray]:
     """Name the columns as statsmodels does: const, x1, x2, ..."""
     names = [f"x{i + 1}" for i in range(matrix.shape[1])]
     if len(matrix) > 1 and matrix.dtype.kind in "fiu":
@@ -72,14 +82,13 @@ def _labelled_like(endog: Any, matrix: np.ndarray) -> pd.DataFrame:
             if (matrix[:, i] == matrix[0, i]).all():
                 names = [*names[:i], "const", *names[i:-1]]
                 break
-    index = endog.index if isinstance(endog, pd.Series) and len(endog) == len(matrix) else None
-    return pd.DataFrame(matrix, index, names, copy=False)
+    return dict(zip(names, matrix.T, strict=True))
 
 
 def positional_table(design: Design, data: Any, weights: Any) -> Table:
     """New rows whose columns are the design's, in order."""
     p = len(design.names)
-    matrix = np.asarray(data)
+    matrix = as_array("exog", data)
     matrix = matrix.reshape(1, -1) if matrix.ndim < 2 and p > 1 else _matrix(np.atleast_1d(matrix))
     if matrix.shape[1] != p:
         raise DataError(f"The new rows have {matrix.shape[1]} columns, but the model has {p}.")

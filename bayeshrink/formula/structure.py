@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from ..arrays import Array
 from ..core.canonical import Group
@@ -19,7 +20,7 @@ def submodel(design: Design, toward: Any, spans_constant: bool) -> Submodel | No
     """The columns of the terms that `toward` names, and of those that their span includes."""
     if toward is None:
         return None
-    if isinstance(toward, list | tuple) or hasattr(toward, "tolist"):
+    if is_list_like(toward):
         tokens = [token for name in toward for token in ("+", *_tokens(design, str(name)))][1:]
     elif isinstance(toward, str):
         tokens = _tokens(design, toward.strip().removeprefix("~"))
@@ -100,9 +101,9 @@ def level_groups(design: Design) -> list[Group]:
         codings = [coding for coding in piece.codings if coding is not None]
         single = all(design.factors[i].width == 1 for i in piece.factors)
         if codings and single and piece.stop > piece.start:
-            root = reduce(np.kron, [_effects_root(coding) for coding in reversed(codings)])
+            roots: list[Any] = [_effects_root(coding) for coding in reversed(codings)]
             pure = len(codings) == len(piece.factors)
-            groups.append(Group(list(range(piece.start, piece.stop)), root, pure))
+            groups.append(Group(list(range(piece.start, piece.stop)), reduce(np.kron, roots), pure))
     return groups
 
 

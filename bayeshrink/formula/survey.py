@@ -1,25 +1,41 @@
 """Learn column types, levels and transforms from the complete training rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ..data.columns import NUMBERS, Column, ColumnType, Labels, as_labels, label_key
+from ..data.columns import (
+    Column,
+    Labels,
+    as_labels,
+    as_series,
+    is_missing,
+    label_key,
+    plain_column,
+    unwrap,
+)
 from ..data.frames import Chunk
+from ..data.kinds import NUMBERS, ColumnType
 from ..data.sources import InMemory, Source
 from ..errors import DataError, FormulaError, listing
 from .binding import Bound
 from .design import conformed, required_columns, usable_rows, used_columns
+from .expression import Expression
 from .terms import MAX_COLUMNS
 from .transforms import Pending
 
-_NUMBER_LIKE = re.compile(r"\s*[-+]?[$€£]?\s*[.,]?\d[\d,. ]*([eE][-+]?\d+)?\s*%?\s*")
+# What text may have been meant as: how it looks, and the pandas function that converts it.
+_LOOKALIKES = {
+    "dates": (re.compile(r"(\d{4}([-/]\d\d?){2}|(\d\d?[-/.]){2}\d{4})([ T]\d.*)?"), "to_datetime"),
+    "numbers": (re.compile(r"[-+]?[$€£]?\s*[.,]?\d[\d,. ]*([eE][-+]?\d+)?\s*%?"), "to_numeric"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,15 +66,19 @@ class _Findings:
 
     types: dict[str, ColumnType] = field(default_factory=dict)
     factors: dict[int, Any] = field(default_factory=dict)
-    sample: Chunk | None = None  # One complete row.
+    samples: list[Chunk] = field(default_factory=list)  # A complete row from each of some chunks.
+    drifted: bool = False  # A column was of different kinds in different chunks.
 
     def merge(self, other: "_Findings") -> "_Findings":
         types, factors = dict(self.types), dict(self.factors)
+        drifted = self.drifted or other.drifted
         for name, found in other.types.items():
+            drifted |= types.get(name, found).kind != found.kind
             types[name] = types[name].merge(name, found) if name in types else found
         for i, found in other.factors.items():
             factors[i] = factors[i].merge(found) if i in factors else found
-        return _Findings(types, factors, self.sample or other.sample)
+        samples = self.samples + other.samples
+        return _Findings(types, factors, samples[:16] + samples[16:][-16:], drifted)
 
 
 def survey(
@@ -78,15 +98,18 @@ def survey(
         todo = {i: factor for i, factor in todo.items() if i not in shapes}
         look = partial(_look, todo, types, required_columns(expressions), missing)
         findings = source.fold(look, _Findings.merge, size)
+        if not findings.samples:
+            raise no_rows(source)
         types = types or findings.types
-        if findings.sample is None:
-            raise no_rows([name for name in used_columns(expressions) if name not in types])
+        if findings.drifted:
+            continue  # Look again, with every chunk read as the same type.
         for i, found in findings.factors.items():
             if not isinstance(found, Shape):
                 expressions[i].memory.append(found.result())
-                found = _finding(factors[i], findings.sample)
+                found = _finding(factors[i], findings.samples[0])
                 if not (isinstance(found, Shape) and expressions[i].row_wise and not found.levels):
                     continue
+            _try_across_chunks(expressions[i], findings.samples, types)
             shapes[i] = found
     return [shapes[i] for i in range(len(factors))], types
 
@@ -100,9 +123,33 @@ def _is_numeric_column(factor: Bound, source: InMemory) -> bool:
     return numeric and factor.expression.is_column and not factor.categorical
 
 
-def no_rows(empty_columns: list[str]) -> DataError:
-    cause = f" Nothing but missing values is in {listing(empty_columns)}." if empty_columns else ""
+def _try_across_chunks(
+    expression: Expression, samples: list[Chunk], types: dict[str, ColumnType]
+) -> None:
+    """x - x.mean() seems row-wise in a chunk where x is constant, but not on rows from several."""
+    if expression.row_wise or len(samples) < 2:
+        return
+    samples = [conformed(sample, types) for sample in samples]
+    columns = {}
+    for name in expression.columns:
+        values = [as_series(sample.columns[name]).iloc[0] for sample in samples]
+        columns[name] = plain_column(name, unwrap(pd.Series(values, dtype=object)))
+    expression.evaluate(conformed(Chunk(len(samples), columns), types))
+
+
+def no_rows(source: Source) -> DataError:
+    """The error for data with nothing to fit, naming the columns with the most gaps."""
+    gaps = source.fold(_count_gaps, lambda a, b: a + b, 2**12)
+    worst = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.most_common(3))
+    cause = f" Rows with missing values: {worst}." if worst else ""
     return DataError(f"There are no complete rows with a positive weight to fit.{cause}")
+
+
+def _count_gaps(chunks: Iterable[Chunk]) -> Counter[str]:
+    gaps: Counter[str] = Counter()
+    for chunk in chunks:
+        gaps += Counter({name: int(is_missing(each).sum()) for name, each in chunk.columns.items()})
+    return gaps
 
 
 def _look(
@@ -121,7 +168,7 @@ def _look(
         chunk = chunk if rows is None else chunk[rows]
         if chunk.size:
             found = {i: _finding(factor, chunk) for i, factor in todo.items()}
-            total = total.merge(_Findings({}, found, total.sample or chunk[np.arange(1)]))
+            total = total.merge(_Findings({}, found, [chunk[np.arange(1)]]))
             for i, factor in todo.items():
                 _limit_levels(factor, total.factors[i])
     return total
@@ -139,26 +186,27 @@ def _finding(factor: Bound, chunk: Chunk) -> Any:
 
 def _limit_levels(factor: Bound, found: Any) -> None:
     if isinstance(found, Shape) and len(found.levels or ()) > MAX_COLUMNS:
-        _refuse_numbers_as_text(factor, found)
+        _refuse_ambiguous_text(factor, found)
         raise FormulaError(
             f"The term {factor.expression.name!r} has more than {MAX_COLUMNS:,} levels, which is "
             "the limit on design columns. If it is an identifier, leave it out; else group levels."
         )
 
 
-def _refuse_numbers_as_text(factor: Bound, shape: Shape) -> None:
+def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
     if factor.categorical or shape.declared or not factor.expression.is_column:
         return
-    levels = list(islice(shape.levels or (), MAX_COLUMNS))
-    words = sorted(str(level) for level in levels if not _NUMBER_LIKE.fullmatch(str(level)))
-    if 2 * len(words) < len(levels):
-        name, column = factor.expression.name, factor.expression.columns[0]
-        others = f" (the rest: {listing(words, 3)})" if words else ""
-        raise DataError(
-            f"Column {column!r} is text, but {'most' if words else 'all'} of its values look like "
-            f"numbers{others}. For a number, convert it with pandas.to_numeric; for a factor, "
-            f"write C({name})."
-        )
+    levels = [str(level) for level in islice(shape.levels or (), MAX_COLUMNS)]
+    for meant, (pattern, converter) in _LOOKALIKES.items():
+        words = sorted(level for level in levels if not pattern.fullmatch(level.strip()))
+        if 2 * len(words) < len(levels):
+            name, column = factor.expression.name, factor.expression.columns[0]
+            others = f" (the rest: {listing(words, 3)})" if words else ""
+            raise DataError(
+                f"Column {column!r} is text, but {'most' if words else 'all'} of its values look "
+                f"like {meant}{others}. For {meant}, convert it with pandas.{converter}; for a "
+                f"factor, write C({name})."
+            )
 
 
 def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) -> list[Any] | None:
@@ -170,10 +218,15 @@ def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) ->
         if len({label_key(level) for level in levels}) != len(levels) or not levels:
             raise FormulaError(f"In {factor.expression.name!r}, levels must be distinct labels.")
         return levels
-    _refuse_numbers_as_text(factor, shape)
+    _refuse_ambiguous_text(factor, shape)
     if shape.declared is not None:
         return [level for level in shape.declared if level in shape.levels]
-    levels = sorted(shape.levels, key=_sort_key)
+    if all(isinstance(level, bool) for level in shape.levels):
+        return [False, True]  # As in R and patsy, even if only one occurs.
+    try:
+        levels = sorted(shape.levels)
+    except TypeError:
+        levels = sorted(shape.levels, key=str)
     # A level is named 2 or 2.0 by the dtype of the whole column, not of the chunk it came from.
     inputs = [types.get(name, _NUMERIC) for name in factor.expression.columns]
     if all(type(level) in (int, float) for level in levels):
@@ -182,7 +235,3 @@ def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) ->
         if factor.expression.is_column and inputs[0].kind == NUMBERS:
             return [float(level) for level in levels]
     return levels
-
-
-def _sort_key(level: Any) -> tuple[str, Any]:
-    return ("" if isinstance(level, Real) else type(level).__name__, level)

@@ -159,7 +159,7 @@ class Parser:
                     f"In a formula, a power of the single term {name!r} is that term again. "
                     f"For arithmetic, write I({name} ** {shown})."
                 )
-            if not (isinstance(power, str) and power.isdecimal() and 0 < int(power[:9])):
+            if not (isinstance(power, str) and power.isdecimal() and int(power[:9]) > 0):
                 raise self._unexpected("a positive whole number")
             self.at += 1
             _refuse_arithmetic(base, "**", Terms())

@@ -10,17 +10,19 @@ from patsy import EvalFactor
 
 from ..errors import FormulaError
 
+_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 _TOKEN = re.compile(
-    r"""\s*(?:
+    rf"""\s*(?:
       (?P<string>[rRbBuU]?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))
     | (?P<quoted>`[^`]+`)
     | (?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)
-    | (?P<name>[^\W\d]\w*(?:\.\w+)*)
+    | (?P<name>{_NAME})
     | (?P<symbol>\*\*|//|[<>=!]=|<<|>>|\S)
     )""",
     re.VERBOSE,
 )
 _OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", ")"}
+_R_CALLS = {"as.factor": "factor"}
 _EXPRESSION_WORDS = {"and", "or", "not", "in", "is", "if", "else", "True", "False", "None"}
 
 
@@ -36,7 +38,7 @@ class Atom:
 def column_atom(column: str, name: str | None = None) -> Atom:
     code = f"Q({column!r})"
     if name is None or name == "Intercept":
-        plain = all(part.isidentifier() for part in column.split(".")) and column != "Intercept"
+        plain = re.fullmatch(_NAME, column) and column != "Intercept"
         name = column if plain else code
     return Atom(code, name, column)
 
@@ -71,6 +73,8 @@ def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) 
         return column_atom(written[1:-1])
     shown, code = [], []
     words = [match.group().lstrip() for match in matches]
+    if "#" in words:
+        raise FormulaError(f"Cannot read the term {written!r}: a formula takes no comments.")
     for kind, word, after in zip(kinds, words, [*words[1:], ""], strict=True):
         if kind == "quoted":
             shown.append(f"Q({word[1:-1]!r})")
@@ -89,7 +93,9 @@ def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) 
 
 
 def _quote(word: str, after: str, columns: Collection[str]) -> str:
-    """Quote a column name that Python would misread: `Sepal.Length`, `class`, `µg`."""
+    """Respell a name that Python would misread: `Sepal.Length`, `class`, `µg`, `as.factor`."""
+    if after == "(" and word in _R_CALLS:
+        return _R_CALLS[word]
     parts = word.split(".")
     for stop in range(len(parts) - (after in ("(", "=")), 0, -1):
         head = ".".join(parts[:stop])

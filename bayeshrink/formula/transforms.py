@@ -70,6 +70,8 @@ def standardize(
     values = _numbers(x)
     count, mean, squares = learn(lambda: Moments.of(values))
     spread = np.sqrt(squares / (count - ddof)) if rescale else 1.0
+    if not np.isfinite(spread).all():
+        raise ValueError("its input has no finite spread to divide by")
     if rescale and np.any(spread <= 1e-14 * np.abs(mean)):
         raise ValueError("its input is constant, and so has no spread to divide by")
     return _like(x, (values - mean if center else values) / spread)
@@ -120,8 +122,8 @@ def bs(
     outside = x[(x < low) | (x > high)]
     if len(outside):
         raise ValueError(
-            f"{outside[0]:g} is outside the spline's range, {low:g} to {high:g}. Refit with a wider "
-            "lower_bound and upper_bound, or with cr(), which extends as a straight line"
+            f"{outside[0]:g} is outside the spline's range, {low:g} to {high:g}. Refit with a "
+            "wider lower_bound and upper_bound, or with cr(), which extends as a straight line"
         )
     return patsy.builtins.bs(x, df, knots, degree, include_intercept, **bounds)
 
