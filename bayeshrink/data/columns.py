@@ -94,8 +94,10 @@ def _from_objects(name: str, raw: Any) -> Column:
     content = infer_dtype(labels.values)
     if content == "integer" and codes.min() >= 0 and max(map(abs, labels.values)) < 2**63:
         return labels.spread(labels.values, 0, np.int64)
-    if content in ("string", "boolean"):
+    if content == "string":
         return labels
+    if content == "boolean":
+        return Labels(codes, [bool(value) for value in labels.values])
     if all(isinstance(value, _Number) for value in labels.values):
         return labels.spread(map(float, labels.values), np.nan, float)
     if all(isinstance(value, _Number | str) for value in labels.values):
@@ -187,7 +189,10 @@ def as_series(column: Column) -> pd.Series:
 def label_key(label: Any) -> str | float:
     """What a label is matched by, and saved as: itself, or else its text."""
     label = label.item() if isinstance(label, np.generic) else label
-    return label if isinstance(label, str | int | float) else str(label)
+    if isinstance(label, str | int | float):
+        return label
+    label = label.to_timestamp() if isinstance(label, pd.Period) else label
+    return str(pd.Timestamp(label) if isinstance(label, datetime.date) else label)
 
 
 def level_codes(name: str, labels: Labels, levels: list[Any]) -> Indices:

@@ -34,7 +34,7 @@ class ColumnType:
     kind: str
     whole: bool = False  # It had an integer dtype.
     order: list[Any] | None = None  # The categories of an ordered categorical.
-    zone: str | None = None
+    zone: Any = None  # A tzinfo, or its name.
     fragile: str | None = None  # Text such as "007", which is lost if it is read as a number.
 
     @staticmethod
@@ -49,7 +49,7 @@ class ColumnType:
             order = [label_key(value) for value in column.values] if column.ordered else None
             fragile = next(filter(_is_fragile, column.values), None) if kind == TEXT else None
             return ColumnType(kind, order=order, fragile=fragile)
-        return ColumnType(kind, zone=str(column.tz) if kind == ZONED_DATES else None)
+        return ColumnType(kind, zone=column.tz if kind == ZONED_DATES else None)
 
     def merge(self, name: str, other: "ColumnType") -> "ColumnType":
         kinds = {self.kind, other.kind}
@@ -85,7 +85,7 @@ class ColumnType:
                 f"The model reads column {name!r} as {self.kind}, but it holds {found}, such as "
                 f"{listing(as_labels(column).present()[:2])}. Convert it."
             )
-        return column.tz_convert(self.zone) if self.zone and str(column.tz) != self.zone else column
+        return column.tz_convert(self.zone) if self.zone else column
 
     def _spelled(self, name: str, column: Column) -> Labels:
         """The text that a reader, seeing only some of the rows, took for numbers or booleans."""

@@ -1,5 +1,6 @@
 """From a formula and its training data to a Design."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,9 +16,9 @@ from ..data.sources import (
     open_source,
     partition_names,
 )
-from ..errors import DataError, FormulaError, listing
+from ..errors import DataError, FormulaError, ShrinkWarning, listing
 from .binding import Bound, Scope, bind
-from .design import Design, Factor, used_columns
+from .design import Design, Factor, TermInfo, used_columns
 from .layout import Stub, lay_out
 from .survey import Shape, ordered_levels, survey
 from .terms import Parser, Term, split_formula, term_name
@@ -56,6 +57,7 @@ def formula_design(
     column_names, layout = lay_out(stubs, [[position[atom] for atom in term] for term in terms])
     if not column_names:
         raise FormulaError(f"The formula {formula!r} leaves no coefficient to fit.")
+    _warn_of_single_levels(stubs, layout)
     factors = [
         Factor(bound[atom].expression, s.levels and list(map(label_key, s.levels)), s.width)
         for atom, s in zip(atoms, stubs, strict=True)
@@ -103,6 +105,18 @@ def _stub(bound: Bound, shape: Shape, types: dict[str, ColumnType]) -> Stub:
     if levels == []:
         raise DataError(f"The term {bound.expression.name!r} is missing in every row.")
     return Stub(bound.expression.name, levels, shape.width, bound.contrast)
+
+
+def _warn_of_single_levels(stubs: list[Stub], layout: list[TermInfo]) -> None:
+    lost = {i for term in layout if not term.columns for i in term.factors}
+    for stub in (stubs[i] for i in sorted(lost)):
+        if stub.levels and len(stub.levels) == 1:
+            warnings.warn(
+                f"{stub.name()!r} has only one level, {stub.levels[0]!r}, in the rows fitted, so "
+                "it has no coefficient. Leave it out of the formula.",
+                ShrinkWarning,
+                stacklevel=4,
+            )
 
 
 def _numeric(bound: Bound, shape: Shape, role: str) -> Factor:

@@ -34,6 +34,7 @@ class Expression:
     spellings: list[str] = field(default_factory=list)  # How the formula wrote each value.
     row_wise: bool = True  # Known from the syntax alone.
     memory: list[Any] = field(default_factory=list)  # What its transforms have learned.
+    witness: tuple[list[Column], Column] | None = None  # A training row's inputs, and its value.
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain pickle only names a function, which a lambda or another process cannot follow."""
@@ -65,13 +66,22 @@ class Expression:
         except Exception as error:
             reason = str(error).rstrip(".") or type(error).__name__
             raise DataError(f"Cannot compute the term {self.name!r}: {reason}.") from error
-        if not self.row_wise and chunk.size > 1 and not self._repeats_on_parts(inputs, value):
+        if self.witness and not self._gives(*self.witness):
+            raise FormulaError(
+                f"The term {self.name!r} no longer gives what it gave in the fit: a variable that "
+                "its function reads has changed. Refit, with that variable as an argument."
+            )
+        if not (self.row_wise or chunk.size == 1 or self._repeats_on_parts(inputs, value)):
             raise FormulaError(
                 f"The term {self.name!r} is not row-wise: its value in one row depends on the "
                 "other rows, so it would change on new data. Use center(), standardize() or a "
                 "constant, or compute it as a column before the fit."
             )
         return value
+
+    def keep_witness(self, row: Chunk) -> None:
+        """Remember one row, by which to notice if a caller's function later changes."""
+        self.witness = [row.columns[name] for name in self.columns], self.evaluate(row)
 
     def _run(self, inputs: list[Column]) -> Column:
         remembered = iter(self.memory)
@@ -81,7 +91,7 @@ class Expression:
                 return statistic
             raise Pending(summarise())
 
-        scope: dict[str, Any] = {"__builtins__": {}, "learn": learn, **OPERATIONS}
+        scope: dict[str, Any] = {"learn": learn, **OPERATIONS}
         scope.update((f"v{i}", value) for i, value in enumerate(self.values))
         for i, column in enumerate(inputs):
             plain = self.row_wise and isinstance(column, np.ndarray)  # Needs no Series methods.
@@ -91,14 +101,15 @@ class Expression:
 
     def _repeats_on_parts(self, inputs: list[Column], whole: Column) -> bool:
         """Whether parts of the chunk, evaluated alone, give the values that the whole gave."""
-        for rows in _parts(inputs, whole):
-            try:
-                part = self._run([column[rows] for column in inputs])
-            except Exception:
-                return False
-            if not _agree(part, whole[rows]):
-                return False
-        return True
+        parts = _parts(inputs, whole)
+        return all(self._gives([each[rows] for each in inputs], whole[rows]) for rows in parts)
+
+    def _gives(self, inputs: list[Column], expected: Column) -> bool:
+        try:
+            value = self._run(inputs)
+        except Exception:
+            return False
+        return _agree(value, expected)
 
 
 def _number(operand: Any) -> Any:

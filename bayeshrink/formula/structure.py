@@ -1,7 +1,6 @@
 """What the priors need to know of a design's terms: submodels, centres and level effects."""
 
 from collections.abc import Mapping
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -101,9 +100,11 @@ def level_groups(design: Design) -> list[Group]:
         codings = [coding for coding in piece.codings if coding is not None]
         single = all(design.factors[i].width == 1 for i in piece.factors)
         if codings and single and piece.stop > piece.start:
-            roots: list[Any] = [_effects_root(coding) for coding in reversed(codings)]
+            root: Any = np.ones((1, 1))
+            for coding in codings:
+                root = np.kron(_effects_root(coding), root)
             pure = len(codings) == len(piece.factors)
-            groups.append(Group(list(range(piece.start, piece.stop)), reduce(np.kron, roots), pure))
+            groups.append(Group(list(range(piece.start, piece.stop)), root, pure))
     return groups
 
 

@@ -42,7 +42,7 @@ _LOOKALIKES = {
 class Shape:
     """What a factor has been seen to give: some levels, or `width` columns of numbers."""
 
-    levels: frozenset[Any] | None = None
+    levels: Counter[Any] | None = None  # With the number of rows that each has.
     declared: list[Any] | None = None  # The order given by a categorical dtype.
     width: int = 1
 
@@ -51,13 +51,14 @@ class Shape:
         if not (categorical or isinstance(value, Labels)):
             return Shape(width=value.shape[1] if value.ndim == 2 else 1)
         labels = as_labels(value)
-        return Shape(frozenset(labels.present()), labels.values if labels.declared else None)
+        levels = Counter(dict(zip(labels.values, labels.counts().tolist(), strict=True)))
+        return Shape(+levels, labels.values if labels.declared else None)  # + drops unused ones.
 
     def merge(self, other: "Shape") -> "Shape":
         if self.levels is None or other.levels is None:
             return self if other.levels is None else other
         declared = self.declared if self.declared == other.declared else None
-        return Shape(self.levels | other.levels, declared)
+        return Shape(self.levels + other.levels, declared)
 
 
 @dataclass
@@ -91,7 +92,7 @@ def survey(
 
     shapes: dict[int, Shape] = {}
     types: dict[str, ColumnType] = {}
-    size = int(np.clip(2**21 // len(used_columns(expressions)), 512, 2**16))
+    size = int(np.clip(2**21 // len(used_columns(expressions)), 512, 2**15))
     while len(shapes) < len(factors):
         # Contrast objects stay behind: patsy's cannot be sent to a worker.
         todo = {i: Bound(f.expression, f.categorical) for i, f in enumerate(factors)}
@@ -109,7 +110,9 @@ def survey(
                 found = _finding(factors[i], findings.samples[0])
                 if not (isinstance(found, Shape) and expressions[i].row_wise and not found.levels):
                     continue
-            _try_across_chunks(expressions[i], findings.samples, types)
+            if not expressions[i].row_wise:
+                _try_across_chunks(expressions[i], findings.samples, types)
+                expressions[i].keep_witness(findings.samples[0])
             shapes[i] = found
     return [shapes[i] for i in range(len(factors))], types
 
@@ -127,8 +130,6 @@ def _try_across_chunks(
     expression: Expression, samples: list[Chunk], types: dict[str, ColumnType]
 ) -> None:
     """x - x.mean() seems row-wise in a chunk where x is constant, but not on rows from several."""
-    if expression.row_wise or len(samples) < 2:
-        return
     samples = [conformed(sample, types) for sample in samples]
     columns = {}
     for name in expression.columns:
@@ -194,12 +195,12 @@ def _limit_levels(factor: Bound, found: Any) -> None:
 
 
 def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
-    if factor.categorical or shape.declared or not factor.expression.is_column:
+    if factor.categorical or shape.declared or not (shape.levels and factor.expression.is_column):
         return
-    levels = [str(level) for level in islice(shape.levels or (), MAX_COLUMNS)]
+    rows = {str(level): count for level, count in islice(shape.levels.items(), MAX_COLUMNS)}
     for meant, (pattern, converter) in _LOOKALIKES.items():
-        words = sorted(level for level in levels if not pattern.fullmatch(level.strip()))
-        if 2 * len(words) < len(levels):
+        words = sorted(level for level in rows if not pattern.fullmatch(level.strip()))
+        if 2 * len(words) < len(rows) or 2 * sum(rows[word] for word in words) < sum(rows.values()):
             name, column = factor.expression.name, factor.expression.columns[0]
             others = f" (the rest: {listing(words, 3)})" if words else ""
             raise DataError(

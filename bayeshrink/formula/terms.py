@@ -154,7 +154,7 @@ class Parser:
             power = self.tokens[self.at]
             if len(base.terms) == 1 and power not in ("(", "the end"):
                 name = term_name(base.listed()[0]).replace(":", " * ")
-                shown = power.name if isinstance(power, Atom) else power
+                shown = power.name if isinstance(power, Atom) else "-1" if power == "-" else power
                 raise FormulaError(
                     f"In a formula, a power of the single term {name!r} is that term again. "
                     f"For arithmetic, write I({name} ** {shown})."

@@ -49,9 +49,9 @@ def _vector(x: Any) -> Array:
     return x.ravel()
 
 
-def _count(name: str, value: Any, least: int) -> int:
-    if np.ndim(value) or value != int(value) or not least <= value <= MAX_COLUMNS:
-        raise ValueError(f"{name} must be a whole number from {least} to {MAX_COLUMNS:,}")
+def _count(name: str, value: Any, least: int, most: int = MAX_COLUMNS) -> int:
+    if np.ndim(value) or value != int(value) or not least <= value <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}")
     return int(value)
 
 
@@ -79,11 +79,9 @@ def standardize(
 
 def poly(learn: Learn, x: Any, degree: int = 1, raw: bool = False) -> Array:
     """R's polynomials: orthonormal over the training rows, or raw powers."""
-    x, degree = _vector(x), _count("degree", degree, 1)
+    x, degree = _vector(x), _count("degree", degree, 1, most=100)
     if raw:
         return np.vander(x, degree + 1, increasing=True)[:, 1:]
-    if degree > 100:
-        raise ValueError("degree must be at most 100")
     low, high = learn(lambda: Range.of(x))
     basis = np.polynomial.chebyshev.chebvander((2 * x - low - high) / (high - low or 1.0), degree)
     r = learn(lambda: Orthogonaliser.of(basis))

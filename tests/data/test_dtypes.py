@@ -51,7 +51,7 @@ def test_text_with_gaps_in_any_pair_of_dtypes(trained):
 @pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]", object])
 def test_booleans_with_gaps(dtype):
     old = (DATA.age > 30).to_numpy()
-    data = DATA.assign(old=pd.Series([None, *old[1:].tolist()], dtype=dtype))
+    data = DATA.assign(old=pd.Series([None, *old[1:]], dtype=dtype))
     beta = least_squares(matrix(old[1:]), DATA.price[1:])
     res = ols("price ~ old", data)
     assert res.params.to_dict() == pytest.approx({"Intercept": beta[0], "old[T.True]": beta[1]})
@@ -130,6 +130,7 @@ def test_new_dates_are_read_in_the_training_time_zone():
         (DATA.area.astype(str), r"all of its values look like numbers.*to_numeric.*C\(v\)"),
         (["n/a", *DATA.area[1:]], "most of its values look like numbers.*'n/a'"),
         ([f"${value:,.2f}" for value in 100 * DATA.area], "look like numbers"),
+        (["1.5", "2.5"] * 22 + ["?", "-", "n/a", "x"], "most of its values look like numbers"),
         (DAYS.astype(str), "look like dates.*to_datetime"),
         (["soon", *DAYS[1:]], "must all be dates"),
         (DATA.area + 1j, "complex"),
@@ -162,6 +163,19 @@ def test_levels_follow_a_categorical_and_leave_out_unused_ones():
     assert_close(res.predict({"town": new}), [means.bath, means.ayr])
     with pytest.raises(DataError, match=r"'town'.*'york'"):
         res.predict({"town": ["ayr", "york"]})
+
+
+def test_a_factor_with_one_level_is_not_dropped_in_silence():
+    with pytest.warns(ShrinkWarning, match="'town' has only one level, 'ayr'"):
+        res = ols("price ~ town + age", DATA.assign(town="ayr"))
+    assert_close(res.params, least_squares(matrix(DATA.age), DATA.price))
+
+
+def test_dates_as_levels_match_in_any_dtype():
+    month = pd.period_range("2021-01", periods=3, freq="M").repeat(16)
+    res = ols("price ~ month", DATA.assign(month=pd.Categorical(month)))
+    for new in (month, month.to_timestamp(), pd.Categorical(month.to_timestamp().date)):
+        assert_close(res.predict({"month": new}), DATA.price.groupby(month).transform("mean"))
 
 
 def test_numeric_levels_match_by_value():

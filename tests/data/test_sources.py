@@ -169,7 +169,7 @@ def test_dates_in_one_chunk_and_numbers_in_another():
 def test_drift_within_one_long_object_column():
     code = np.array([1] * 70_000 + ["1", "x", "y"] * 10, dtype=object)
     y = np.random.default_rng(0).normal(size=len(code))
-    res = ols("y ~ 0 + code", {"y": y, "code": code})
+    res = ols("y ~ 0 + C(code)", {"y": y, "code": code})
     assert_close(res.params, pd.Series(y).groupby(code.astype(str)).mean())
 
 
