@@ -1,5 +1,7 @@
 """Write and open a fit: a zip file of one JSON record and some numeric arrays."""
 
+import hashlib
+import io
 import json
 import os
 import uuid
@@ -25,22 +27,30 @@ from .designs import read_design, write_design
 from .values import Values
 
 FORMAT, VERSION = "bayeshrink", 1
-_RECORD = "fit.json"
+_RECORD, _DIGEST = "fit.json", "sha256"
 _PRIORS: dict[str, Any] = {**NAMED, "targeted": Targeted}
 
 
 def save(results: ShrinkResults, path: str | os.PathLike[str]) -> None:
+    values = Values({})
+    members = {_RECORD: json.dumps(_record(results, values), indent=1, allow_nan=False).encode()}
+    for name, array in values.arrays.items():
+        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    try:
+        _write_atomically(Path(path).resolve(), {**members, _DIGEST: _digest(members)})
+    except OSError as error:  # Name the file that was asked for, not its draft.
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+
+
+def _write_atomically(target: Path, members: dict[str, bytes]) -> None:
     """The file appears whole or not at all, and an older one survives a failure."""
-    values, target = Values({}), Path(path).resolve()
-    text = json.dumps(_record(results, values), indent=1, allow_nan=False)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr(_RECORD, text)
-                for name, array in values.arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
+                for name, content in members.items():
+                    archive.writestr(name, content)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
@@ -48,6 +58,13 @@ def save(results: ShrinkResults, path: str | os.PathLike[str]) -> None:
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _digest(members: dict[str, bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for name in sorted(members.keys() - {_DIGEST}):
+        digest.update(name.encode() + members[name])
+    return digest.hexdigest().encode()
 
 
 def load(
@@ -58,11 +75,14 @@ def load(
             with zipfile.ZipFile(file) as archive:
                 record = json.loads(archive.read(_RECORD))
                 _check_version(record)
-                arrays = {
-                    name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
-                    for name in archive.namelist()
-                    if name.endswith(".npy")
-                }
+                members = {name: archive.read(name) for name in archive.namelist()}
+            if members[_DIGEST] != _digest(members):
+                raise FileFormatError(f"{os.fspath(path)!r} has been altered since it was saved.")
+            arrays = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(content), allow_pickle=False)
+                for name, content in members.items()
+                if name.endswith(".npy")
+            }
             return _results(record, Values(arrays), supplied, prior)
         except (FileFormatError, MemoryError):
             raise
@@ -124,8 +144,8 @@ def _results(
     results = model.fit()
     if not np.allclose(_check_figures(results), values.read(record["check"]), 1e-4, 1e-9):
         raise FileFormatError(
-            "The file does not give back the fit that was saved. It was altered, or the prior "
-            "that was handed to load() is another one."
+            "The file does not give back the fit that was saved: its prior is not the one that "
+            "was handed to load(), or not the one of that name in this release."
         )
     return results
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ..data.columns import ColumnType
+from ..data.kinds import ColumnType
 from ..errors import FileFormatError
 from ..formula.design import Design, Factor, Piece, TermInfo
 from ..formula.expression import Expression

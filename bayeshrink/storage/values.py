@@ -9,7 +9,13 @@ import pandas as pd
 
 from ..formula.vocabulary import SAFE_FUNCTIONS
 
-_FUNCTION_NAMES = {id(function): name for name, function in SAFE_FUNCTIONS.items()}
+# A function is written under its own name, since aliases come and go with numpy's releases.
+_FUNCTION_NAMES = {
+    id(function): name
+    for name, function in sorted(
+        SAFE_FUNCTIONS.items(), key=lambda item: item[0].endswith(f".{item[1].__name__}")
+    )
+}
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda *items: items,
     "set": lambda *items: set(items),
@@ -44,6 +50,8 @@ class Values:
             return {"float": [str(value)]}
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if isinstance(value, datetime.tzinfo):
+            return str(value)
         if isinstance(value, list | range):
             return [self.write(item) for item in value]
         if isinstance(value, pd.Index):
@@ -77,7 +85,7 @@ def _describe(value: Any) -> tuple[str, Any]:
         return "objects", value.tolist()
     if isinstance(value, datetime.datetime | np.datetime64):
         stamp = pd.Timestamp(value)
-        return "timestamp", [stamp.isoformat(), stamp.tz and str(stamp.tz)]
+        return "timestamp", [stamp.isoformat(), stamp.tz]
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return "timedelta", [pd.Timedelta(value).isoformat()]
     if isinstance(value, slice):
