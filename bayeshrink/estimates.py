@@ -109,7 +109,8 @@ class Estimates:
     def _ols_sigma(self) -> float:
         """NaN where least squares does not exist."""
         ls = self._ls
-        return self.model.problem.sigma or (np.sqrt(ls.rss / ls.df) if ls.df else np.nan)
+        lacking = self.prior.proper and ls.saturated
+        return self.model.problem.sigma or (np.nan if lacking else np.sqrt(ls.rss / ls.df))
 
     @property
     def _ols_bse(self) -> Array:
@@ -149,7 +150,7 @@ class Estimates:
         except (patsy.PatsyError, ValueError) as error:
             raise ShrinkError(f"Cannot read the hypothesis {hypothesis!r}: {error}") from error
         ls, rows = self._ls, constraint.coefs
-        if ls.df and not ls.aliasing.estimable(rows).all():
+        if not np.isnan(self._ols_sigma) and not ls.aliasing.estimable(rows).all():
             aliased = listing(self.model.design.names[j] for j in ls.aliasing.aliased)
             raise ShrinkError(f"The data cannot test {hypothesis!r}, because {aliased} is aliased.")
         effect = rows @ ls.params
@@ -172,8 +173,8 @@ class Estimates:
         _, distance, root = self._contrast(r_matrix)
         sd, wald, rank = lengths(root.T), np.nan, len(root)
         if np.all(sd > 0):
-            solution, _, rank, _ = np.linalg.lstsq(root / sd[:, None], distance / sd, rcond=1e-12)
-            wald = solution @ solution
+            solution = np.linalg.lstsq(root / sd[:, None], distance / sd, rcond=1e-12)
+            wald, rank = float(solution[0] @ solution[0]), int(solution[2])
         if self.use_t:
             return ContrastResults(F=wald / rank, df_num=rank, df_denom=self.df_resid)
         return ContrastResults(

@@ -11,7 +11,7 @@ from .core.covariance import as_covariance, covariance_root, semidefinite_root
 from .core.joint import joint_logpdf
 from .core.least_squares import LeastSquares
 from .core.priors import Prior
-from .core.triangle import Triangle
+from .core.triangle import Triangle, triangular
 from .errors import DataError, ShrinkError
 from .formula.expression import Expression
 from .formula.matrices import column_design
@@ -101,7 +101,7 @@ class ShrinkMeans(Model):
 
 def _whitener(root: Array) -> Array:
     square = root.shape[0] == root.shape[1]
-    return np.linalg.inv(root) if square else np.linalg.pinv(root, rcond=0)
+    return np.asarray(np.linalg.inv(root) if square else np.linalg.pinv(root, rcond=0), float)
 
 
 class MeansResults(ShrinkResults):
@@ -135,7 +135,7 @@ class MeansPrediction(Prediction):
                 "y has a missing value. Give that coordinate a future variance of zero."
             )
         rows = Triangle.empty(len(y) + 1).add(np.c_[whitener, whitener @ y])
-        log_volume = np.log(np.abs(np.linalg.qr(self.root, mode="r").diagonal())).sum()
+        log_volume = np.log(np.abs(triangular(self.root).diagonal())).sum()
         return joint_logpdf(self._posterior, rows) - float(log_volume)
 
     def _errors(self, batch: Batch, sigma: Array, rng: np.random.Generator) -> Array:

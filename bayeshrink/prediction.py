@@ -80,7 +80,7 @@ class Prediction:
             yield batch, (post.basis.T @ batch.x.T).T, batch.x @ post.center + batch.offset
 
     def _table(self, se: bool, mean: list[float], obs: list[float]) -> Array:
-        """Columns: the mean and its error if asked, then quantiles of the mean and of a response."""
+        """Columns: the mean and its error if asked, then quantiles of it and of a response."""
         lead = 2 * se
         out = np.full((lead + len(mean) + len(obs), len(self)), np.nan)
         for batch, u, origin in self._coordinates():

@@ -1,4 +1,4 @@
-"""The results of a fit: what users call. Each method hands over to the module that does the work."""
+"""The results of a fit. Each method hands over to the module that does the work."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -53,7 +53,7 @@ class ShrinkResults(Estimates):
             )
 
     def summary(self, alpha: float = 0.05) -> "Summary":
-        """The shrunken coefficients beside OLS's, and what was shrunk, as text, HTML, LaTeX or CSV."""
+        """The shrunken coefficients beside OLS's, with notes, as text, HTML, LaTeX or CSV."""
         from .report.summary import summarise
 
         return summarise(self, alpha)

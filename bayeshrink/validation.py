@@ -1,5 +1,6 @@
 """How well a fit predicts: on labelled rows, and by leaving out each of its own."""
 
+import operator
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -32,7 +33,7 @@ def log_score(results: "ShrinkResults", data: Any, weights: Any, endog: Any) -> 
     else:
         summarise = partial(_sum_scores, design, results._aliasing, results._posterior)
         source = results.model.source(data, weights, labelled=True)
-        total, count = source.fold(summarise, np.add, design.chunk_size)
+        total, count = source.fold(summarise, operator.add, design.chunk_size)
     if not count:
         raise DataError("There is no complete, labelled row to score.")
     return float(total / count)
@@ -73,7 +74,8 @@ def compare_priors(
     results: "ShrinkResults", priors: Iterable[Any] | None, alpha: float
 ) -> pd.DataFrame:
     low, high = tails(alpha)
-    has_ols = results.df_resid > results.use_t  # It must survive the loss of a row.
+    # Least squares must survive the loss of a row.
+    has_ols = results.df_resid > results.use_t and not np.isnan(results._ols_sigma)
     if priors is None:
         priors = ["stein", "adaptive", "ridge"] if has_ols else ["ridge"]
         if not any(_is_default(results.prior, kind) for kind in NAMED.values()):

@@ -81,7 +81,7 @@ class Aliasing:
             return np.ones(len(x), bool)
         kept = x[:, self.kept]
         slack = np.outer(np.abs(kept) @ (1 / self.size), self.size @ np.abs(self.relation))
-        return (np.abs(x[:, self.aliased] - kept @ self.relation) <= 1e-10 * slack).all(axis=1)
+        return np.all(np.abs(x[:, self.aliased] - kept @ self.relation) <= 1e-10 * slack, axis=1)
 
     def reduce(self, coefficients: Array) -> Array:
         """The coefficients with the same fitted values that are zero on the aliased columns."""

@@ -11,6 +11,7 @@ from .posterior import Posterior
 from .risk import Gain, Risk
 
 _SLACK = 1e-9  # The conditions usually hold with equality.
+_PRECISION = 0.004  # Of the gains in a report. The worst loss has that of `risk`.
 _SIGNALS = 2.0 ** np.array([-1.5, -0.5, 0.5, 1.5, 3, 5, 8])  # In noise units for each shrunk axis.
 
 
@@ -88,8 +89,8 @@ def assess(risk: Risk, estimate: Array, free: int) -> Assessment:
         spectrum = _relative_spectrum(posterior, future)
     else:
         spectrum = np.linalg.svd(future.removed(slice(free, None)), compute_uv=False) ** 2
-    at_estimate = risk.gain(estimate)
-    best = max(risk.gain(np.zeros(risk.k)).value, at_estimate.value)
+    at_estimate = risk.gain(estimate, precision=_PRECISION)
+    best = max(risk.gain(np.zeros(risk.k), precision=_PRECISION).value, at_estimate.value)
     sizes = (effective_dimension(spectrum), best, at_estimate.value)
     if verdict := verdict_by_rule(posterior, risk.df, future):
         return Assessment(verdict, *sizes)
@@ -97,7 +98,7 @@ def assess(risk: Risk, estimate: Array, free: int) -> Assessment:
     worst, unbounded = _search(risk, estimate)
     loss = risk.gain(worst)
     if at_estimate.is_loss and at_estimate.value < loss.value:
-        worst, loss = estimate, at_estimate
+        worst, loss = estimate, risk.gain(estimate)
     if not loss.is_loss:
         return Assessment(Verdict("undetermined", "numerical"), *sizes)
     return Assessment(Verdict("not dominant", "numerical"), *sizes, worst, loss, unbounded)

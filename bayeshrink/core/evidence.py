@@ -22,7 +22,7 @@ MAX_LOG_G = 300.0  # Beyond this, g times any variance is as good as infinite, o
 
 @dataclass(frozen=True)
 class Noise:
-    """The noise level: `sigma` if known, and otherwise integrated out on `df` degrees of freedom."""
+    """The noise level: `sigma` if known, or else integrated out on `df` degrees of freedom."""
 
     sigma: float | None
     df: float
@@ -40,9 +40,15 @@ class Noise:
 
     def log_likelihood(self, misfit: Array) -> Array:
         """-(v/2) log S or -S / (2 s^2), less its value at S = RSS."""
-        if self.sigma is None:
+        if self.sigma is not None:
+            return misfit * (-0.5 / self.sigma**2)
+        if self.df > 1e4:  # Only then are log1p's last digits worth thrice the time of log.
             return np.log1p(misfit / self.rss) * (-self.df / 2)
-        return misfit * (-0.5 / self.sigma**2)
+        terms = misfit + self.rss
+        terms /= self.rss
+        np.log(terms, out=terms)
+        terms *= -self.df / 2
+        return terms
 
 
 def log_sum_exp(terms: Array) -> Array:
@@ -50,7 +56,8 @@ def log_sum_exp(terms: Array) -> Array:
     top = terms.max(axis=0)
     top = np.where(np.isfinite(top), top, 0.0)
     with np.errstate(divide="ignore"):
-        return top + np.log(np.exp(terms - top).sum(axis=0))
+        shares = terms - top
+        return top + np.log(np.exp(shares, out=shares).sum(axis=0))
 
 
 class Evidence:
@@ -70,35 +77,42 @@ class Evidence:
         else:
             self._log_det = np.zeros(len(mixture.base))
             self._rates = np.zeros((len(mixture.base), len(a)))
+        self._ranks = np.count_nonzero(self._rates, axis=1)
 
     def _prepare(self, components: Indices) -> None:
         for j in () if self._diagonal else set(components.tolist()) - self._transforms.keys():
             whitened = _whiten(self._a, self.mixture.base[j], self.mixture.slope[j])
             self._transforms[j], self._rates[j], self._log_det[j] = whitened
+            self._ranks[j] = np.count_nonzero(self._rates[j])
 
     def integrand(self, b: Array, noise: Noise) -> Integrand:
         """The log posterior weight of a node, for each column of b."""
         return partial(self._log_weights, b, noise)
 
     def _log_weights(self, b: Array, noise: Noise, nodes: Nodes) -> Array:
+        log_prior, damping = self._log_prior(nodes)
+        return noise.log_likelihood(self._misfit(nodes.component, damping, b)) + log_prior[:, None]
+
+    def _log_prior(self, nodes: Nodes) -> tuple[Array, Array]:
+        """a_k - 1/2 log det of b's covariance at each node, and 1 / (1 + g rates)."""
         j, mixture = nodes.component, self.mixture
-        log_g, rates = np.minimum(nodes.log_g, MAX_LOG_G), self._rates[j]
-        spread = 1 + np.exp(log_g)[:, None] * rates
-        beyond = np.count_nonzero(rates, axis=1) * (nodes.log_g - log_g)
-        log_prior = mixture.log_weights[j] - (self._log_det[j] + np.log(spread).sum(1) + beyond) / 2
-        if mixture.log_density:
-            log_prior += mixture.log_density(nodes.log_g)
+        log_g, spread = np.minimum(nodes.log_g, MAX_LOG_G), self._rates[j]
+        beyond = self._ranks[j] * (nodes.log_g - log_g)
+        spread *= np.exp(log_g)[:, None]
+        spread += 1
+        log_det = self._log_det[j] + np.log(spread).sum(axis=1) + beyond
+        log_density = mixture.log_density(nodes.log_g) if mixture.log_density else 0.0
+        return mixture.log_weights[j] + log_density - log_det / 2, np.reciprocal(spread, out=spread)
+
+    def _misfit(self, j: Indices, damping: Array, b: Array) -> Array:
+        """b' Cov(b)^-1 b, times s^2: nodes by columns of b."""
         if self._diagonal:
-            misfit = (self._precision[j] / spread) @ (b * b)
-        else:
-            misfit = np.empty((len(j), b.shape[1]))
-            ends = np.flatnonzero(np.r_[True, j[1:] != j[:-1], True])
-            for start, stop in pairwise(ends):
-                squares = (self._transforms[j[start]] @ b) ** 2
-                np.matmul(1 / spread[start:stop], squares, out=misfit[start:stop])
-        terms = noise.log_likelihood(misfit)
-        terms += log_prior[:, None]
-        return terms
+            return (self._precision[j] * damping) @ (b * b)
+        misfit = np.empty((len(j), b.shape[1]))
+        for start, stop in pairwise(np.flatnonzero(np.r_[True, j[1:] != j[:-1], True])):
+            squares = (self._transforms[j[start]] @ b) ** 2
+            np.matmul(damping[start:stop], squares, out=misfit[start:stop])
+        return misfit
 
     def place(
         self, integrand: Integrand, signal: float, nats: float = PRECISE
@@ -130,10 +144,12 @@ class Evidence:
         scouts = np.argsort(signal)[np.linspace(0, len(rss) - 1, min(len(rss), 12)).astype(int)]
         scouted = self.integrand(b[:, scouts], replace(noise, rss=rss[scouts]))
         nodes, _ = self.place(scouted, signal.max(), nats)
-        out = np.empty(len(rss))
-        for run in spans(len(rss), len(nodes.log_g), 2**19):
-            terms = self._log_weights(b[:, run], replace(noise, rss=rss[run]), nodes)
-            terms += nodes.log_step[:, None]
+        log_prior, damping = self._log_prior(nodes)
+        out, log_prior = np.empty(len(rss)), (log_prior + nodes.log_step)[:, None]
+        for run in spans(len(rss), len(nodes.log_g), 2**18):
+            misfit = self._misfit(nodes.component, damping, b[:, run])
+            terms = replace(noise, rss=rss[run]).log_likelihood(misfit)
+            terms += log_prior
             out[run] = log_sum_exp(terms)
         return out
 

@@ -45,11 +45,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     prior, estimated = problem.prior, problem.sigma is None
     # Only the constant stays free by default, unless that would leave two of three to shrink.
     toward = problem.toward or Submodel((), constant=prior.proper or ls.rank != 3)
-    # A model with a column for each distinct row is exact whatever the noise. It is told from a
-    # noiseless one by having few rows, or many columns, to spare.
-    spare_columns = ls.p - ls.rank
-    wide = ls.df == 0 or (spare_columns > 0 and ls.df < ls.rank) or spare_columns > ls.rank
-    noiseless = estimated and (ls.featureless or (ls.exact and not (wide and prior.proper)))
+    noiseless = estimated and ls.df > 0 and ls.exact and not (prior.proper and ls.saturated)
 
     def canonical_form(keep_all: bool) -> Canonical:
         columns, constant = toward.columns, toward.constant
@@ -57,7 +53,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
             ls, problem.names, problem.groups, columns, constant, keep_all, not estimated
         )
 
-    if estimated and ls.df == 0 and not prior.proper:
+    if estimated and not prior.proper and ls.saturated and (ls.df == 0 or ls.p >= ls.n):
         raise _too_few_rows(ls, 'Use more rows, fewer terms, a known sigma, or prior="ridge".')
     canonical = canonical_form(prior.proper)
     if estimated and canonical.p0 == ls.n:
@@ -66,7 +62,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     mixture = prior.mixture(canonical) if canonical.d else "no coefficient is left to shrink"
     if isinstance(mixture, ScaleMixture) and not mixture.seen:
         mixture = "the columns to shrink add nothing to the others"
-    elif isinstance(mixture, ScaleMixture) and mixture.log_density and noiseless and ls.df:
+    elif isinstance(mixture, ScaleMixture) and mixture.log_density and noiseless:
         mixture = "the fit is exact, which leaves no noise to shrink against"
     why_flat = mixture if isinstance(mixture, str) else None
     if isinstance(mixture, str):
@@ -78,7 +74,8 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
 
 
 def _too_few_rows(ls: LeastSquares, remedy: str) -> DataError:
+    repeats = f" ({ls.df} repeated)" if ls.df else ""
     return DataError(
-        f"Too few rows: {ls.n} for {ls.p} coefficients leaves no residual degrees of freedom "
-        f"from which to estimate the noise. {remedy}"
+        f"Too few rows: {ls.n}{repeats} for {ls.p} coefficients leaves no residual degrees "
+        f"of freedom from which to estimate the noise. {remedy}"
     )

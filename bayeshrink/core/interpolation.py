@@ -16,7 +16,7 @@ from .predictive import Predictive
 from .student import Student
 
 TOLERANCE = 1e-9  # Of a row's spread.
-_SHARES = 16  # Chebyshev points in log(share).
+_SHARES = 20  # Chebyshev points in log(share).
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def interpolant(
     f = post.f[:, -1:]
     scale = np.sqrt(post.variances[:, None] * (share + f * (1 - share)))
     drift = (f - post.mean_f[-1]) * np.linalg.norm(post.z[post.shrunk]) * _reach(log_shares)
-    for size in (48, 96, 192):
+    for size in (48, 128, 320):
         location = np.tile(drift * chebpts1(size), _SHARES)
         mix = Predictive(law, post.weights, location, np.repeat(scale, size, axis=1))
         values = np.reshape(mix.quantiles(levels), (-1, _SHARES, size))

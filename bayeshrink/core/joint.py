@@ -23,7 +23,7 @@ def joint_logpdf(posterior: Posterior, new: Triangle) -> float:
 
     total = new.log_weights / 2 - np.log(np.abs(r.diagonal()[:flat])).sum()
     noise = Noise(old.sigma, old.df + m, old.rss + extra)
-    total += old.log_likelihood(np.array(extra))
+    total += old.log_likelihood(np.array([extra]))[0]
     if old.sigma is None:
         total += log_gamma_ratio(old.df / 2, m / 2) - m / 2 * np.log(np.pi * noise.rss)
     else:

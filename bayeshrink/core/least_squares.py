@@ -38,6 +38,17 @@ class LeastSquares:
         self.tss = float(y @ y)
         self.featureless = np.sqrt(self.tss) <= TOLERANCE / 10 * size[p]  # y is constant.
 
+    @property
+    def saturated(self) -> bool:
+        """Whether there is a column for each distinct row, so that any response is fitted exactly.
+
+        Repeated rows then leave degrees of freedom that say nothing of the noise. Such a model is
+        told from a noiseless one by having few rows, or many columns, to spare.
+        """
+        spare = self.p - self.rank
+        wide = (spare > 0 and self.df < self.rank) or spare > self.rank
+        return self.df == 0 or (wide and self.exact and not self.featureless)
+
     def _constant(self, r: Array, size: Array) -> Array | None:
         """Coefficients b with Xb = 1, if the model spans the constant."""
         coefficients, p = np.zeros(self.p), self.p

@@ -6,6 +6,7 @@ keep the row's predictors (never its response) in the prior's scaling.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def _updated(fit: Fit, block: Array) -> Iterator[tuple[Array, Array]]:
         yield scores, influence
 
 
-def _stein_update(fit: Fit, u: Array, y: Array) -> tuple[Array, Array, Array, float, Array]:
+def _stein_update(fit: Fit, u: Array, y: Array) -> tuple[Array, Array, Array, Any, Array]:
     """The default prior blends two least-squares fits, on the free columns and on all."""
     post = fit.posterior
     f, blend = post.f[:, -1:], []

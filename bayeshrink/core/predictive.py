@@ -42,33 +42,34 @@ class Predictive:
             log_weights = np.log(self.weights).reshape(len(self.weights), -1)
         return log_sum_exp(log_weights + self.component_logpdf(y))
 
-    def quantiles(self, levels: Sequence[Any], tolerance: float = 1e-11) -> list[Array]:
+    def quantiles(
+        self,
+        levels: Sequence[Any],
+        tolerance: float = 1e-12,
+        guesses: Sequence[Array] | None = None,
+        check: Array | None = None,
+    ) -> list[Array]:
         """For each level, or array of levels, strictly between 0 and 1.
 
-        `tolerance` is relative to a row's spread. The weights must be common to the rows.
+        `tolerance` is relative to a row's spread. The weights must be common to the rows. If they
+        are only approximate, `check` gauges their error: a quantile is NaN where the components'
+        cdfs, summed with it, exceed the density.
         """
         if len(self.weights) == 1:
             return [self.location[0] + self.scale[0] * self.law.ppf(q) for q in levels]
-        # Each row's cumulants, were its components normal, give a Cornish-Fisher first guess.
         w, mean = self.weights, self.mean()
-        shift, rate = self.location - mean, self.scale * self.scale
-        work = shift * shift
-        work += rate
-        spread = np.sqrt(np.abs(w @ work))
-        rate *= 2
-        work += rate
-        work *= shift
-        with np.errstate(all="ignore"):
-            skew = w @ work / (spread * spread * spread)
-        np.divide(spread, self.scale, out=rate)
+        shift = self.location - mean
+        spread = np.hypot(w @ self.scale, np.sqrt(np.abs(w @ (shift * shift))))
+        rate = spread / self.scale
         shift /= self.scale
         found = []
-        for q in levels:
+        for i, q in enumerate(levels):
             side = np.where(q > 0.5, -1.0, 1.0)  # An upper quantile is a lower one of -y.
             tail = np.minimum(q, 1 - q)
-            t = self.law.ppf(tail)
-            guess = t + np.fmin(np.fmax(side * skew, -1), 1) * np.minimum(t * t - 1, 8) / 6
-            equation = _Equation(self.law, w, rate, np.multiply(shift, side, out=work), tail)
+            guess = (
+                side * (guesses[i] - mean) / spread if guesses else self.law.ppf(tail) + 0 * mean
+            )
+            equation = _Equation(self.law, w, rate, shift * side, tail, check)
             found.append(mean + side * spread * equation.solve(guess, tolerance))
         return found
 
@@ -81,6 +82,7 @@ class _Equation(NamedTuple):
     rate: Array
     shift: Array
     tail: Any
+    check: Array | None
 
     def take(self, rows: Indices) -> "_Equation":
         tail = self.tail[rows] if np.ndim(self.tail) else self.tail
@@ -102,7 +104,10 @@ class _Equation(NamedTuple):
             step = miss / (slope - miss * bend)
             # A step leaves an error of about its cube, times the curvature squared.
             error = np.abs(step) * step * step * (1 + bend * bend) / 2
-        return x - step, miss, (error < tolerance) & (np.abs(miss) < 0.2 * self.tail)
+        done = (error < tolerance) & (np.abs(miss) < 0.2 * self.tail)
+        if self.check is not None:
+            step[done & (np.abs(self.check @ cdf) > slope)] = np.nan
+        return x - step, miss, done
 
     def solve(self, guess: Array, tolerance: float) -> Array:
         root, _, done = self.step(guess, tolerance)

@@ -84,7 +84,7 @@ class Stein(Prior):
         exponent = d - 2 if self.exponent is None else self.exponent
         if exponent > d - _LEAST_EXPONENT:
             raise ShrinkError(
-                f"exponent must be less than the number of shrunk coefficients, {d}; got {exponent}."
+                f"exponent must be less than the {d} shrunk coefficients; got {exponent}."
             )
         root = None if self.scale is None else covariance_root("scale", self.scale, canonical.names)
         axes = canonical.axes(root)

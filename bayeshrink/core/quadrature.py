@@ -49,7 +49,7 @@ class Quadrature:
     def place(self, count: int, spacing: float | None) -> tuple[Nodes, Array]:
         """Nodes on `count` components that serve all the integrals, and each one's log terms."""
         components = self._shortlist(count, spacing)
-        for refinement in 2 ** np.arange(8):
+        for refinement in (2**i for i in range(8)):
             lattice = self._lattice(components, refinement)
             matters = self._scan(lattice, margin=2.0)
             row, column = np.nonzero(matters[:, :-1] | matters[:, 1:])
@@ -66,14 +66,19 @@ class Quadrature:
         raise ShrinkError("The prior's density of log g is too sharp or rough to integrate.")
 
     def _shortlist(self, count: int, spacing: float | None) -> Indices:
-        """Of components on a grid, those near any that matters in a sparse sample of them."""
-        everyone = np.arange(count)
-        if spacing is None or count == 1:
-            return everyone
-        stride = max(1, round(2.5 / spacing))
-        peak_missed = (self.k / 2 + 1) * (stride * spacing) ** 2 / 8
-        sample = self._scan(self._lattice(everyone[::stride], 1), 2.0 + peak_missed).any(axis=1)
-        return everyone[(sample | np.r_[sample[1:], False])[everyone // stride]]
+        """Of components on a grid, those near any that matters in ever denser samples of them."""
+        everyone, wanted = np.arange(count), np.ones(count, bool)
+        stride = 2 ** round(np.log2(3 / spacing)) if spacing else 1
+        while spacing and stride > 2:
+            sample = everyone[wanted & (everyone % stride == 0)]
+            peak_missed = (self.k / 2 + 1) * (stride * spacing) ** 2 / 8
+            found = np.zeros(count // stride + 2, bool)
+            found[sample // stride] = self._scan(self._lattice(sample, 1), 2 + peak_missed).any(
+                axis=1
+            )
+            wanted &= (found[:-1] | found[1:])[everyone // stride]
+            stride //= 4
+        return everyone[wanted]
 
     def _lattice(self, components: Indices, refinement: int) -> "_Lattice":
         coarseness = PRECISE / self.nats

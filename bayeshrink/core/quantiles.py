@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices, spans
+from ..arrays import Array, spans
 from .interpolation import interpolant
 from .posterior import Posterior
 from .student import Student, TabulatedStudent
-from .thinning import TOLERANCE, thinned_rule
+from .thinning import Rule, thinned_rule
 
 LARGE_JOB = 250_000  # In rows times nodes.
 _SMALL_JOB = 400  # Too few values of the cdf to be worth tabulating it.
@@ -71,13 +71,15 @@ class QuantileSolver:
         levels: Sequence[Any],
         u: Array,
         noise: Array,
-        rule: tuple[Indices, Array] | None = None,
+        rule: Rule | None = None,
     ) -> Array:
-        nodes, weights = rule or (slice(None), self.posterior.weights)
-        out = np.empty((len(levels), len(u)))
-        for run in spans(len(u), len(weights), 2**16):
-            mix = self.posterior.predictive(u[run], noise[run], nodes)
+        post, out = self.posterior, np.empty((len(levels), len(u)))
+        for run in spans(len(u), len(rule.nodes if rule else post.weights), 2**17):
+            mix = replace(
+                post.predictive(u[run], noise[run], rule.nodes if rule else slice(None)), law=law
+            )
             wanted = [q[run] if np.ndim(q) else q for q in levels]
-            mix = replace(mix, law=law, weights=weights)
-            out[:, run] = mix.quantiles(wanted, TOLERANCE if rule else 1e-11)
+            out[:, run] = rule.quantiles(mix, wanted) if rule else mix.quantiles(wanted)
+        if rule and len(doubtful := np.flatnonzero(np.isnan(out).any(axis=0))):
+            out[:, doubtful] = self._direct(law, levels, u[doubtful], noise[doubtful])
         return out

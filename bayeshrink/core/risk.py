@@ -13,9 +13,8 @@ from .posterior import Posterior
 from .student import log_gamma_ratio
 
 BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
-_PAIRS = (16, 64, 256)  # Antithetic pairs in a batch, tried in turn until precise enough.
-_NATS, _ROUGH_NATS = 16.0, 9.0  # The precision of the quadrature inside a simulation.
-_QUADRATURE_ERROR = 3e-7
+_FEWEST_PAIRS, _MOST_PAIRS = 16, 256  # Antithetic pairs in a batch.
+_ROUGH_NATS, _FINE_NATS = 8.0, 16.0  # The precision of the quadrature inside a simulation.
 
 
 class Gain(NamedTuple):
@@ -77,19 +76,27 @@ class Risk:
         ratio = (self.sigma or 1.0) ** -2
         return self.future.m / 2 * (ratio - 1 - np.log(ratio))
 
-    def gain(self, theta: Array, draws: int | None = None) -> Gain:
-        """By default, draws are added until the error is under 0.002 and the sign is clear."""
+    def gain(self, theta: Array, draws: int | None = None, precision: float = 0.002) -> Gain:
+        """Unless `draws` is given, add them until the sign is clear and the error is small.
+
+        `precision` is in nats, or relative to half the gain where that is larger.
+        """
         if (exact := self._closed_form(theta)) is not None:
             return Gain(exact, 0.0)
-        for pairs in _PAIRS if draws is None else [max(1, draws // (2 * BATCHES))]:
-            batches = (
-                self._differences(theta, (pairs, BATCHES), _NATS).reshape(BATCHES, -1).mean(axis=1)
-            )
-            se = np.hypot(batches.std(ddof=1) / np.sqrt(BATCHES), _QUADRATURE_ERROR)
-            gain = Gain(float(batches.mean()), float(se))
-            if se < min(max(0.002, abs(gain.value) / 2000), abs(gain.value) / 6):
-                break
-        return gain
+        pairs = _FEWEST_PAIRS if draws is None else max(1, draws // (2 * BATCHES))
+        nats, most = _ROUGH_NATS + 1, _MOST_PAIRS if self.k <= 100 else _MOST_PAIRS // 4
+        while True:
+            batches = self._differences(theta, (pairs, BATCHES), nats).reshape(BATCHES, -1).mean(1)
+            value, se = float(batches.mean()), batches.std(ddof=1) / np.sqrt(BATCHES)
+            bias = 3 * np.exp(-nats)  # At most, from the quadrature.
+            clear = value / 3 if value > 0 else -value / 6
+            wanted = max(min(precision * max(1, abs(value) / 2), clear), bias)
+            if draws is None and abs(value) < 50 * bias and nats < _FINE_NATS:
+                nats += 3.5
+            elif draws is None and se > wanted and pairs < most:
+                pairs = min(most, pairs * 2 ** int(np.ceil(2 * np.log2(1.1 * se / wanted))))
+            else:
+                return Gain(value, float(np.hypot(se, bias)))
 
     def rough_gain(self, theta: Array) -> float:
         """For a search: few draws, the same at every theta, and independent of those of `gain`."""

@@ -2,21 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from .posterior import Posterior
+from .predictive import Predictive
 from .student import Student
 
-TOLERANCE = 4e-6  # Of a row's spread, so about 1e-6 of a 95% interval's width.
-_PROBES = 200
+# Errors in a quantile, relative to its row's spread.
+_NESTED = (1e-6, 1.5e-5, 3e-3)  # Of three nested rules on the probes: to use, to check, to start.
+_DOUBT = 1e-4  # A row on which the first two differ by more than this is unlike the probes.
+_PROBES = 300
+
+
+class Rule(NamedTuple):
+    nodes: Indices
+    weights: Array
+    check: Array  # The weights less those of a coarser rule, over _DOUBT.
+    rough: Array  # Weights for the first few nodes.
+
+    def quantiles(self, mix: Predictive, levels: Sequence[float]) -> list[Array]:
+        """`mix` has this rule's nodes. A quantile is NaN where the rule is in doubt."""
+        few = len(self.rough)
+        guesses = Predictive(mix.law, self.rough, mix.location[:few], mix.scale[:few]).quantiles(
+            levels, 1e-2
+        )
+        return replace(mix, weights=self.weights).quantiles(levels, 1e-8, guesses, self.check)
 
 
 def thinned_rule(
     post: Posterior, law: Student, levels: Sequence[float], low: float, high: float
-) -> tuple[Indices, Array]:
-    """For rows with log(shrunk / other variance) from low to high."""
+) -> Rule | None:
+    """For rows with log(shrunk / other variance) from low to high; None if it saves little."""
+    if law.df < 5:  # With such heavy tails, rows differ too much for probes to stand for them.
+        return None
     mix = replace(post.predictive(*_probes(post, low, high)), law=law)
     spread, errors = post.weights @ mix.scale, []
     for x in mix.quantiles(levels, tolerance=1e-2):
@@ -43,17 +64,19 @@ def _unit(rows: Array) -> Array:
     return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-300)
 
 
-def _matching_pursuit(errors: Array, weights: Array) -> tuple[Indices, Array]:
+def _matching_pursuit(errors: Array, weights: Array) -> Rule | None:
     """Greedily choose nodes, and weights that sum to 1 and cancel every column of `errors`."""
     a = np.c_[np.full(len(weights), 30.0), errors]
     miss = target = np.r_[30.0, np.zeros(errors.shape[1])]
     left = np.einsum("ij,ij->i", a, a)  # Each node's squared length outside the chosen span.
     floor, basis = 1e-14 * left, np.empty((0, a.shape[1]))
     chosen: list[int] = []
-    while np.abs(miss).max() > TOLERANCE / 4:
+    sizes = np.ones(len(_NESTED), int)
+    while (worst := np.abs(miss).max()) > _NESTED[0]:
+        sizes[np.greater(worst, _NESTED)] = len(chosen) + 1
         score = np.where(left > floor, (a @ miss) ** 2 / np.maximum(left, floor), 0.0)
         if not score.any() or 2 * len(chosen) > min(a.shape):
-            return np.arange(len(weights)), weights
+            return None
         chosen.append(int(np.argmax(score * weights**0.1)))
         direction = a[chosen[-1]]
         for _ in range(2):
@@ -61,4 +84,7 @@ def _matching_pursuit(errors: Array, weights: Array) -> tuple[Indices, Array]:
         basis = np.vstack([basis, direction])
         left -= (a @ direction) ** 2
         miss = miss - (miss @ direction) * direction
-    return np.array(chosen), np.linalg.lstsq(a[chosen].T, target, rcond=None)[0]
+    sizes[1] = max(1, min(sizes[1], sizes[0] - 1))
+    fine, coarse, rough = (np.linalg.lstsq(a[chosen[:k]].T, target, rcond=None)[0] for k in sizes)
+    check = (fine - np.r_[coarse, np.zeros(len(fine) - len(coarse))]) / _DOUBT
+    return Rule(np.array(chosen), fine, check, rough)

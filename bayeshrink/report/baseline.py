@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 
 def has_ols(results: "ShrinkResults") -> bool:
     """Not if there are too few rows, nor if the only rows to spare are repeats of others."""
-    interpolates = results.use_t and results._ls.exact and not results._fit.why_flat
-    return not (np.isnan(results._ols_sigma) or interpolates)
+    return not np.isnan(results._ols_sigma)
 
 
 def ols_estimates(results: "ShrinkResults", alpha: float) -> Array:

@@ -163,8 +163,9 @@ def test_what_is_shrunk_by_default():
         assert_allclose(res.params, smf.ols(formula, train).fit().params)
 
 
-def test_too_few_rows_point_to_ridge():
-    train = regression(19, 6, 8)
+@pytest.mark.parametrize("repeats", [0, 2])
+def test_too_few_rows_point_to_ridge(repeats):
+    train = regression(19, 6, 8).iloc[[*range(6), *range(repeats)]]
     with pytest.raises(DataError, match=r"Too few rows.*ridge"):
         ShrinkOLS.from_formula("y ~ .", train).fit()
     res = ShrinkOLS.from_formula("y ~ .", train, prior="ridge").fit()

@@ -104,7 +104,8 @@ def test_the_curve_passes_through_the_estimate():
     res = ShrinkOLS.from_formula("y ~ .", regression(7, 20, 5), prior=Stein(2)).fit()
     report = res.dominance(NEW)
     curve = res.risk_curve(NEW, signals=[0, report.signal])
-    assert_allclose(curve.gain, [report.max_gain, report.gain_at_estimate], atol=1e-9)
+    assert_allclose(curve.gain, [report.max_gain, res.risk(new_data=NEW).gain], atol=0.01)
+    assert curve.gain[1] == pytest.approx(report.gain_at_estimate, abs=0.01)
     assert list(res.risk_curve()) == ["signal", "risk", "flat_risk", "gain", "se", "plugin_risk"]
 
 
