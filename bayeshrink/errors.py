@@ -23,7 +23,7 @@ class FileFormatError(ShrinkError):
 
 
 class ShrinkWarning(UserWarning):
-    """Some of a result is NaN, for the reason given."""
+    """Part of a result is NaN or absent, for the reason given."""
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
@@ -36,6 +36,8 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists some."""
     known = list(known)
+    if not known:
+        return "There are none."
     nearest = difflib.get_close_matches(name, known, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(known, 10)}."
 

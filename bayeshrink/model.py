@@ -89,7 +89,7 @@ class Model:
         if self.training is None:
             raise DataError(
                 "This needs the training rows, which a saved fit does not hold, nor a copy of a "
-                "fit to partitioned data. Pass the rows as new_data, or refit."
+                "fit to partitioned data. Refit, or pass the rows to a method that takes them."
             )
         return self.training
 

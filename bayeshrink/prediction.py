@@ -10,7 +10,7 @@ import pandas as pd
 from .arrays import Array, spans
 from .core.joint import joint_logpdf
 from .core.quantiles import QuantileSolver
-from .data.frames import COPY_LIMIT, aligned
+from .data.frames import COPY_LIMIT
 from .errors import DataError, ShrinkError
 from .formula.expression import Expression
 from .formula.inverse import inverse_of
@@ -51,7 +51,7 @@ class Prediction:
         self._solver, self._posterior, self._response = solver, solver.posterior, response
         self.row_labels = rows.index
         if len(self) * len(self._posterior.params) <= COPY_LIMIT:
-            rows = HeldRows(rows.index, list(rows.batches()))
+            rows = HeldRows(rows.index, list(rows.batches()), rows.labelled)
         self._rows, self._mean = rows, means(rows, self._posterior.params)
 
     def __len__(self) -> int:
@@ -140,7 +140,7 @@ class Prediction:
 
     def _values(self, name: str, values: Any) -> Array:
         if isinstance(values, pd.Series):
-            values = pd.Series(aligned(values, self.row_labels, name)).astype("Float64")
+            values = pd.Series(self._rows.align(values, name)).astype("Float64")
             values = values.to_numpy(float, na_value=np.nan)
         try:
             values = np.asarray(values, dtype=float)

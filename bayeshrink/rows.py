@@ -50,18 +50,35 @@ class Rows(ABC):
     """Rows that can be read any number of times, a batch at a time."""
 
     @property
+    def labelled(self) -> bool:
+        return True
+
+    @property
     @abstractmethod
     def index(self) -> pd.Index:
         """The label of each row of the output."""
 
+    def align(self, values: Any, name: str) -> Any:
+        """One value a row. A Series goes by label, unless the rows came with none."""
+        return aligned(values, self.index, name, self.labelled)
+
     @abstractmethod
     def batches(self) -> Iterator[Batch]: ...
+
+
+class SourceRows(Rows):
+    source: Source
+
+    @property
+    def labelled(self) -> bool:
+        return not isinstance(self.source, InMemory) or self.source.table.labelled
 
 
 @dataclass
 class HeldRows(Rows):
     labels: pd.Index
     held: list[Batch]
+    labelled: bool = True
 
     @property
     def index(self) -> pd.Index:
@@ -72,7 +89,8 @@ class HeldRows(Rows):
 
 
 def _joined(indexes: list[pd.Index]) -> pd.Index:
-    return indexes[0].append(indexes[1:]) if len(indexes) > 1 else [*indexes, pd.RangeIndex(0)][0]
+    first, *rest = indexes or [pd.RangeIndex(0)]
+    return first.append(rest) if rest else first
 
 
 def _batch(block: Block, p: int, where: slice | Indices) -> Batch:
@@ -110,7 +128,7 @@ def _checksum(block: Block) -> Any:
 
 
 @dataclass
-class TrainingRows(Rows):
+class TrainingRows(SourceRows):
     """The rows that were fitted. Every later pass is checked against the first."""
 
     design: Design
@@ -128,21 +146,17 @@ class TrainingRows(Rows):
             return self
         if isinstance(weights, str):
             raise DataError("Without new_data, weights must be numbers, not a column's name.")
-        return replace(self, weights=read_weights(aligned(weights, self.index, "weights")))
+        return replace(self, weights=read_weights(self.align(weights, "weights")))
 
     @cached_property
     def index(self) -> pd.Index:
-        if (
-            isinstance(self.source, InMemory)
-            and len(self.source.table) == self.totals.triangle.rows
-        ):
-            return self.source.table.labels
-        return _joined(
-            [labels[: b.size] if b.rows is None else labels[b.rows] for labels, b in self._read()]
-        )
+        source = self.source
+        if isinstance(source, InMemory) and len(source.table) == self.totals.triangle.rows:
+            return source.table.labels
+        return _joined([labels for labels, _ in self._read()])
 
     def _read(self) -> Iterator[tuple[pd.Index, Block]]:
-        """Each block, with the labels from its first row on."""
+        """Each block, with its rows' labels."""
         triangle, rows, checksum = self.totals.triangle, 0, 0.0
         for table in self.source.tables():
             labels = table.labels
@@ -151,7 +165,7 @@ class TrainingRows(Rows):
                 rows, checksum = rows + len(block.matrix), checksum + _checksum(block)
                 if rows > triangle.rows:
                     raise _edited()
-                yield labels, block
+                yield labels[slice(chunk.size) if block.rows is None else block.rows], block
                 labels = labels[chunk.size :]
         slack = 1e-12 * lengths(triangle.r) + 1e-13 * np.abs(checksum)
         if rows != triangle.rows or (np.abs(checksum - self.totals.checksum) > slack).any():
@@ -178,7 +192,7 @@ def _edited() -> DataError:
 
 
 @dataclass
-class NewRows(Rows):
+class NewRows(SourceRows):
     """One output row for each input row. Those that cannot be predicted are in no batch."""
 
     design: Design

@@ -125,7 +125,7 @@ def study(frames: dict[str, pd.DataFrame], per_coefficient: int) -> None:
 
 
 def tecator() -> Iterator[list[str]]:
-    """40 training rows and 100 columns. Repeated rows are removed, so that none is in both parts."""
+    """40 training rows and 100 columns. Repeats are removed, so that no row is in both parts."""
     meats = datasets.load("tecator").drop_duplicates()
     for response in ("fat", "water", "protein"):
         frame = meats.filter(like="x_").assign(y=meats[response])

@@ -101,7 +101,8 @@ class Evidence:
         spread *= np.exp(log_g)[:, None]
         spread += 1
         log_det = self._log_det[j] + np.log(spread).sum(axis=1) + beyond
-        log_density = mixture.log_density(nodes.log_g) if mixture.log_density else 0.0
+        with np.errstate(over="ignore", divide="ignore"):  # Far out, a density may well be 0.
+            log_density = mixture.log_density(nodes.log_g) if mixture.log_density else 0.0
         return mixture.log_weights[j] + log_density - log_det / 2, np.reciprocal(spread, out=spread)
 
     def _misfit(self, j: Indices, damping: Array, b: Array) -> Array:

@@ -39,6 +39,7 @@ class Table:
     arrays: dict[str, Any]
     weights: Any = None
     rows: Indices | None = None  # The positions in use, where that is not all of them.
+    labelled: bool = True  # False if the index only counts the rows.
 
     @property
     def labels(self) -> pd.Index:
@@ -127,9 +128,8 @@ class Frame:
 
     def table(self, names: Sequence[str], weights: Any = None) -> Table:
         arrays = {name: self.column(name) for name in names}
-        return Table(
-            self.index, arrays, None if weights is None else self.align(weights, "weights")
-        )
+        weights = None if weights is None else self.align(weights, "weights")
+        return Table(self.index, arrays, weights, labelled=self.labelled)
 
     def align(self, values: Any, name: str) -> Any:
         """One value a row, from a column's name, a Series (by label), an array or a number."""

@@ -214,6 +214,8 @@ class _Binder:
             node.left, node.right = _call("number", node.left), _call("number", node.right)
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             node.operand = _call("number", node.operand)
+        elif isinstance(node, ast.Compare) and not self.result.gaps_allowed:
+            node.left, node.comparators = _defined(node.left), list(map(_defined, node.comparators))
         return node
 
     def _fold_call(self, call: ast.Call) -> ast.expr:
@@ -284,3 +286,7 @@ def _refuse_misread_logic(term: str, node: ast.AST) -> None:
 
 def _call(name: str, argument: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name), [argument], [])
+
+
+def _defined(side: ast.expr) -> ast.expr:
+    return side if isinstance(side, ast.Name) else _call("defined", side)

@@ -91,7 +91,7 @@ class Expression:
                 return statistic
             raise Pending(summarise())
 
-        scope: dict[str, Any] = {"learn": learn, **OPERATIONS}
+        scope: dict[str, Any] = {"learn": learn, "memorised": memorised, **OPERATIONS}
         scope.update((f"v{i}", value) for i, value in enumerate(self.values))
         for i, column in enumerate(inputs):
             plain = self.row_wise and isinstance(column, np.ndarray)  # Needs no Series methods.
@@ -119,7 +119,14 @@ def _number(operand: Any) -> Any:
     return operand
 
 
-OPERATIONS: dict[str, Any] = {"number": _number, "memorised": memorised, **TRANSFORMS}
+def _defined(operand: Any) -> Any:
+    """A comparison would turn a NaN into False, and so hide it."""
+    if np.any(pd.isna(operand)):
+        raise ValueError("a side of its comparison is NaN in some rows")
+    return operand
+
+
+OPERATIONS: dict[str, Any] = {"number": _number, "defined": _defined, **TRANSFORMS}
 
 _compiled: Callable[[str], CodeType] = lru_cache(4096)(
     partial(compile, filename="<formula>", mode="eval")

@@ -97,4 +97,4 @@ def positional_table(design: Design, data: Any, weights: Any) -> Table:
     if isinstance(weights, str):
         raise DataError(f"An array has no column {weights!r}. Pass the new rows' weights=.")
     weights = None if weights is None else aligned(weights, index, "weights", labelled)
-    return Table(index, dict(zip(design.names, matrix.T, strict=True)), weights)
+    return Table(index, dict(zip(design.names, matrix.T, strict=True)), weights, labelled=labelled)

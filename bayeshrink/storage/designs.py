@@ -9,8 +9,7 @@ from typing import Any
 from ..data.kinds import ColumnType
 from ..errors import FileFormatError
 from ..formula.design import Design, Factor, Piece, TermInfo
-from ..formula.expression import Expression
-from ..formula.transforms import TRANSFORMS
+from ..formula.expression import OPERATIONS, Expression
 from ..formula.vocabulary import SAFE_ATTRIBUTES, stand_in
 from .values import NotPlain, Values
 
@@ -19,7 +18,7 @@ _SAFE_NODES = (
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
     *(ast.List, ast.Tuple, ast.Subscript, ast.Slice),
 )
-_SAFE_NAME = re.compile("|".join([r"[cv]\d+", "learn", "number", *TRANSFORMS]))
+_SAFE_NAME = re.compile("|".join([r"[cv]\d+", "learn", *OPERATIONS]))
 
 
 def _unsafe_part(source: str) -> str | None:

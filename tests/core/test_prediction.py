@@ -149,3 +149,9 @@ def test_editing_a_large_frame_cannot_change_its_prediction():
 def test_a_bad_argument_is_named(call, named):
     with pytest.raises(ShrinkError, match=named):
         call(fit("stein").get_prediction(regression(1, 3, 5)))
+
+
+def test_values_go_by_position_where_the_rows_have_no_labels():
+    res, new = fit("stein"), regression(1, 6, 5).sample(frac=1, random_state=0)
+    unlabelled = res.get_prediction(new.to_dict("list"))
+    assert_allclose(unlabelled.logpdf(new.y), res.get_prediction(new).logpdf(new.y))

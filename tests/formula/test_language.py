@@ -297,3 +297,11 @@ def test_the_same_holds_for_new_rows(term, x):
     with pytest.raises(DataError) as caught:
         model_of(f"y ~ {term}", DATA).fit().predict({"x": [2.0, x]})
     assert repr(term) in str(caught.value)
+
+
+def test_a_comparison_cannot_hide_a_nan():
+    rows = pd.DataFrame({"y": np.arange(8.0) ** 2, "z": [3, 0.5, 2, 0.1, 9, 4, 0.2, -1]})
+    with pytest.raises(DataError, match=r"log\(z\) > 0.*NaN"):
+        ShrinkOLS.from_formula("y ~ I(log(z) > 0)", rows)
+    res = ShrinkOLS.from_formula("y ~ I(log(z) > 0)", rows[:7]).fit()
+    assert res.params["Intercept"] == pytest.approx(rows.y[[1, 3, 6]].mean())

@@ -270,3 +270,10 @@ def test_the_version_1_file():
     mean = np.average(DATA.y, weights=DATA.w)
     assert_allclose(res.ols.bse, want.bse)
     assert_allclose(res.predict(NEW), mean + (1 - res.shrinkage) * (want.predict(NEW) - mean))
+
+
+@pytest.mark.parametrize("prior, edf", [("adaptive", 4.39684728), ("ridge", 3.60384367)])
+def test_version_1_priors_keep_their_definitions(prior, edf):
+    """A file names its prior, so redefining one would stop users' files from opening."""
+    res = load(Path(__file__).with_name("version1.shrink"))
+    assert res.with_prior(prior).edf == pytest.approx(edf, 1e-7)
