@@ -103,7 +103,7 @@ class Estimates:
 
     @property
     def _ols_law(self) -> Student:
-        return Student(self._ls.df or np.nan if self.use_t else np.inf)
+        return Student((self._ls.df or np.nan) if self.use_t else np.inf)
 
     @property
     def _ols_sigma(self) -> float:

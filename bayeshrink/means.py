@@ -1,5 +1,6 @@
 """The paper's normal-means problem, posed as a regression on whitened observations."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,10 @@ class ShrinkMeans(Model):
             raise DataError("y repeats a label. Give each mean its own.")
         whitener = np.linalg.inv(covariance_root("cov", cov, names))
         rows = np.c_[whitener, whitener @ values, whitener.sum(axis=1)]
+        log_precision = 2 * np.linalg.slogdet(whitener)[1]
         self.design = column_design(names, Expression("y", "c0", ["y"]), positional=False)
-        self.least_squares = LeastSquares(Triangle.empty(d + 2).add(rows), d)
-        if np.ndim(center) == 0 and isinstance(center, int | float):
+        self.least_squares = LeastSquares(Triangle(triangular(rows), d, log_precision), d)
+        if isinstance(center, Real):
             center = np.full(d, center)
         self._configure(prior, "0", center, sigma=1.0)
 

@@ -1,7 +1,7 @@
 """The predictive distribution of some rows, as users hold it."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,49 +79,51 @@ class Prediction:
         for batch in self._batches():
             yield batch, (post.basis.T @ batch.x.T).T, batch.x @ post.center + batch.offset
 
-    def _table(self, se: bool, mean: list[float], obs: list[float]) -> Array:
-        """Columns: the mean and its error if asked, then quantiles of it and of a response."""
-        lead = 2 * se
-        out = np.full((lead + len(mean) + len(obs), len(self)), np.nan)
+    def _table(self, width: int, columns: Callable[[Batch, Array, Array], Any]) -> Array:
+        """`width` values for each row, from one pass."""
+        out = np.full((width, len(self)), np.nan)
         for batch, u, origin in self._coordinates():
-            if se:
-                out[1, batch.where] = np.sqrt(self._posterior.variance(u))
-            for start, levels in ((lead, mean), (lead + len(mean), obs)):
-                if levels:
-                    noise = batch.noise if levels is obs else np.zeros(len(u))
-                    found = self._solver.solve(u, noise, levels, len(self))
-                    out[start : start + len(levels), batch.where] = found + origin
-        if se:
-            out[0] = self._mean
+            out[:, batch.where] = columns(batch, u, origin)
         return out.T
+
+    def _quantiles(
+        self, levels: list[float], obs: bool, batch: Batch, u: Array, origin: Array
+    ) -> Array:
+        noise = batch.noise if obs else np.zeros(len(u))
+        return self._solver.solve(u, noise, levels, len(self)) + origin
 
     @property
     def predicted_mean(self) -> Array:
         return self._mean.copy()
 
-    @cached_property
+    @property
     def se_mean(self) -> Array:
         """The posterior standard error of each row's mean, in the t-scale convention of `bse`."""
-        return self._table(True, [], [])[:, 1]
+        return self._table(1, lambda batch, u, _: self._posterior.variance(u))[:, 0] ** 0.5
 
-    @cached_property
+    @property
     def se_obs(self) -> Array:
         """The same for a new response."""
-        noise = np.full(len(self), np.nan)
-        for batch in self._batches():
-            noise[batch.where] = batch.noise
-        return np.sqrt(self.se_mean**2 + self._posterior.scale * noise)
+        post = self._posterior
+        return self._table(1, lambda b, u, _: post.variance(u) + post.scale * b.noise)[:, 0] ** 0.5
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
         """Equal-tailed intervals for each row's mean or, with obs=True, for a new response."""
         if not isinstance(obs, bool | np.bool_):
             raise ShrinkError(f"obs must be True or False, not {obs!r}. Pass alpha by name.")
-        return self._table(False, [] if obs else tails(alpha), tails(alpha) if obs else [])
+        return self._table(2, partial(self._quantiles, tails(alpha), obs))
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """The mean, its standard error, and both kinds of interval."""
-        table = self._table(True, tails(alpha), tails(alpha))
-        return pd.DataFrame(table, self.row_labels, SUMMARY_COLUMNS.copy(), copy=False)
+        levels = tails(alpha)
+
+        def columns(batch: Batch, u: Array, origin: Array) -> list[Array]:
+            mean, obs = (self._quantiles(levels, each, batch, u, origin) for each in (False, True))
+            return [self._mean[batch.where], np.sqrt(self._posterior.variance(u)), *mean, *obs]
+
+        return pd.DataFrame(
+            self._table(6, columns), self.row_labels, SUMMARY_COLUMNS.copy(), copy=False
+        )
 
     def original_scale(
         self, alpha: float = 0.05, inverse: Callable[[Array], Array] | None = None
@@ -134,7 +136,8 @@ class Prediction:
             inverse: Undoes the response's transform, if that is not a log or a root.
         """
         undo = inverse or inverse_of(self._response)
-        table = np.array(undo(self._table(False, [], [0.5, *tails(alpha)])), dtype=float)
+        quantiles = self._table(3, partial(self._quantiles, [0.5, *tails(alpha)], True))
+        table = np.array(undo(quantiles), dtype=float)
         table[:, 1:].sort(axis=1)  # The transform may be decreasing.
         return pd.DataFrame(table, self.row_labels, ORIGINAL_COLUMNS.copy(), copy=False)
 
@@ -204,7 +207,7 @@ class Prediction:
         return joint_logpdf(self._posterior, triangle) if triangle.rows else np.nan
 
     def _draw(self, size: Any, random_state: Any) -> tuple[np.random.Generator, Array, Array]:
-        if not np.all(np.mod(size, 1) == 0) or np.any(np.less(size, 0)):
+        if not all(isinstance(n, int | np.integer) and n >= 0 for n in np.ravel(size)):
             raise ShrinkError(f"size must be a whole number of draws, not {size!r}.")
         if isinstance(random_state, np.random.RandomState):
             random_state = random_state.randint(2**31, size=4)

@@ -128,8 +128,8 @@ class ShrinkResults(Estimates):
         """Does shrinkage help on these data? One row a prior, judged by `loo`.
 
         Columns: `log_score`; its `gain` over OLS, with the paired standard error `gain_se`;
-        `rmse`; the `coverage` of 1 - alpha intervals; `shrinkage`; and the `guarantee` for new
-        responses at the training rows.
+        `rmse`; the `coverage` of 1 - alpha intervals; `shrinkage`; the number of `rows` scored,
+        which every prior can predict; and the `guarantee` for new responses at the training rows.
         """
         return validation.compare_priors(self, priors, alpha)
 

@@ -224,8 +224,8 @@ def estimable_batches(
             yield batch
     if lost:
         warnings.warn(
-            f"{lost:,} new row(s) get no prediction: they depend on a coefficient that the "
-            "training rows could not estimate, among "
+            f"{lost:,} new row(s) are left out: they depend on a coefficient that least "
+            "squares cannot estimate from the training rows, among "
             f"{listing(design.names[j] for j in aliasing.aliased)}.",
             ShrinkWarning,
             stacklevel=2,

@@ -12,7 +12,7 @@ from .arrays import Array
 from .core.aliasing import Aliasing
 from .core.leave_one_out import leave_one_out
 from .core.posterior import Posterior
-from .core.priors import NAMED, Prior
+from .core.priors import NAMED, Prior, as_prior
 from .data.frames import Chunk
 from .errors import DataError
 from .formula.design import Design
@@ -75,15 +75,15 @@ def compare_priors(
 ) -> pd.DataFrame:
     low, high = tails(alpha)
     # Least squares must survive the loss of a row.
-    has_ols = results.df_resid > results.use_t and not np.isnan(results._ols_sigma)
+    has_ols = results.df_resid >= (2 if results.use_t else 1) and not np.isnan(results._ols_sigma)
     if priors is None:
         priors = ["stein", "adaptive", "ridge"] if has_ols else ["ridge"]
         if not any(_is_default(results.prior, kind) for kind in NAMED.values()):
             priors.append(results.prior)
     priors = [priors] if isinstance(priors, str | Prior) else list(priors)
     fits: dict[str, ShrinkResults] = {}
-    for prior in ["flat"] * (has_ols and "flat" not in priors) + priors:
-        name = prior if isinstance(prior, str) else _name(prior)
+    for prior in ["flat", *priors] if has_ols and "flat" not in priors else priors:
+        name = prior if isinstance(prior, str) else _name(as_prior(prior))
         fits[name if name not in fits else f"{name} #{len(fits)}"] = results.with_prior(prior)
 
     scores = {name: fit.loo().reset_index(drop=True) for name, fit in fits.items()}
@@ -102,6 +102,7 @@ def compare_priors(
             "rmse": np.sqrt((score.resid**2).mean()),
             "coverage": score.pit.between(low, high).mean(),
             "shrinkage": fit.shrinkage,
+            "rows": len(score),
             "guarantee": guarantee(fit),
         }
     return pd.DataFrame.from_dict(table, orient="index").rename_axis("prior")

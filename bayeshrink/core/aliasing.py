@@ -20,9 +20,9 @@ def solve_upper(r: Array, b: Array) -> Array:
     return lapack.dtrtrs(r, b)[0] if b.size else b.copy()
 
 
-def rounding_scale(length: float, coefficients: Array, lengths: Array) -> float:
+def rounding_scale(length: float, coefficients: Array, others: Array) -> float:
     """The size of the terms that cancel when a column is regressed on others."""
-    return float(length + np.abs(coefficients) @ lengths)
+    return float(length + np.abs(coefficients) @ others)
 
 
 def echelon(r: Array, candidates: int) -> tuple[Indices, Array]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Indices
+from ..errors import ShrinkError
 from .aliasing import TOLERANCE, Aliasing, echelon, lengths, solve_upper
 from .least_squares import LeastSquares
 from .triangle import triangular
@@ -67,31 +68,30 @@ class Canonical:
         sigma_known: bool,
     ) -> None:
         self.ls, self.n, self.df, self.sigma_known = ls, ls.n, ls.df, sigma_known
-        p, full = ls.p, ls.triangle.r
         self.aliasing = _aliasing_among(ls, free) if keep_all else ls.aliasing
+        self._groups = groups
 
-        # The working columns are the constant (as column p + 1), then the free, then the shrunk.
-        first = list(free)
-        if free_constant and ls.constant is not None:
-            own = np.flatnonzero(ls.constant).tolist()
-            first = list(dict.fromkeys([own[0] if len(own) == 1 else p + 1, *free]))
+        # Factor the columns again with the free ones first, dropping those that repeat others.
+        first = _free_first(ls, free, free_constant)
         skipped = {*first, *self.aliasing.aliased.tolist()}
-        order = np.array([*first, *(j for j in range(p) if j not in skipped)], np.intp)
-        in_order = len(order) == p and bool((order == np.arange(p)).all())
-        work = full[:, : p + 1] if in_order else triangular(full[:, [*order, p]])
-        kept, work = echelon(work, len(first) if keep_all else len(order))
-
+        self._order = np.array([*first, *(j for j in range(ls.p) if j not in skipped)], np.intp)
+        work = _reordered(ls, self._order)
+        kept, self._work = echelon(work, len(first) if keep_all else len(self._order))
         self.p0 = p0 = int(np.count_nonzero(kept < len(first)))
-        shrunk = np.arange(len(first), len(order)) if keep_all else kept[p0:]
-        stop = len(work) if keep_all else len(kept)
-        self._free, self.columns, self.d = order[kept[:p0]], order[shrunk], len(shrunk)
-        self._implicit = ls.constant if p + 1 in first else None  # A free constant with no column.
-        self.free_columns = [j for j in first if j < p]
-        self.names = [names[j] for j in self.columns]
-        self._r00, self._r01 = work[:p0, kept[:p0]], work[:p0, shrunk]
-        self.r = work[p0:stop, shrunk]
-        self._work, self._order, self._groups = work, order, groups
-        self.size = lengths(full[:, self.columns])  # Before the free columns are projected out.
+        if keep_all:
+            shrunk, last_row = np.arange(len(first), len(self._order)), len(work)
+        else:
+            shrunk, last_row = kept[p0:], len(kept)
+        self._full_rank = not keep_all or ls.rank == p0 + len(shrunk)
+        self._r00, self._r01 = self._work[:p0, kept[:p0]], self._work[:p0, shrunk]
+        self.r = self._work[p0:last_row, shrunk]
+
+        self._free, self.columns = self._order[kept[:p0]], self._order[shrunk]
+        self.d, self.names = len(shrunk), [names[j] for j in self.columns]
+        self.size = lengths(ls.triangle.r[:, self.columns])  # With nothing projected out.
+        self.free_columns = [j for j in first if j < ls.p]
+        # The constant's coefficients, if it is free but no column, or if it is to be shrunk.
+        self._implicit = ls.constant if len(self.free_columns) < len(first) else None
         self.constant = None if free_constant or ls.constant is None else ls.constant[self.columns]
 
     @property
@@ -113,24 +113,37 @@ class Canonical:
     def axes(self, root: Array | None = None) -> Axes:
         """Diagonalise the covariance `root @ root.T` of the shrunk coefficients.
 
-        By default it is that of their least-squares estimates, and every variance is 1.
+        A vector stands for a diagonal root. By default the covariance is that of the
+        least-squares estimates, and every variance is 1.
         """
         if root is None:
             return self.rotated(np.eye(self.d), np.ones(self.d))
-        scaled = self.r @ root
+        scaled = _times(root.T, self.r.T).T
         order = np.argsort(-lengths(scaled))  # Small singular values survive better this way.
-        if self.ls.rank == self.p0 + self.d:
+        if self._full_rank:
             u, s, _ = np.linalg.svd(scaled[: self.d, order], full_matrices=False)
-            return self.rotated(np.vstack([u, np.zeros((len(self.r) - self.d, self.d))]), s**2)
+            return self.rotated(u, s**2)
         u, s, vt = np.linalg.svd(scaled[:, order])
-        noise = TOLERANCE * (self.size @ np.abs(root[:, order] @ vt[: len(s)].T))
-        seen = int(np.argmin(np.r_[s > np.maximum(noise, 1e-15 * s[:1]), False]))
-        unit = np.r_[s[:seen], np.ones(len(vt) - seen)]
-        return Axes(u[:, :seen], root[:, order] @ (vt.T / unit), unit**2)
+        v = vt.T[np.argsort(order)]
+        rounding = _times(np.abs(root).T, self.size[:, None])[:, 0] @ np.abs(v[:, : len(s)])
+        seen = np.flatnonzero(s > TOLERANCE * rounding)
+        u, s = u[:, seen], s[seen]
+        coefficients = _times(root, np.c_[v[:, seen] / s, np.delete(v, seen, axis=1)])
+        # A huge column magnifies the rounding in v, which leaks into the leading axes. Undo that.
+        leading = np.count_nonzero(s > 1e-4 * s[:1])
+        leak = u[:, :leading].T @ self.r @ coefficients - np.eye(leading, len(v))
+        coefficients -= coefficients[:, :leading] @ leak
+        return Axes(u, coefficients, np.r_[s**2, np.ones(len(v) - len(s))])
 
     def rotated(self, rotation: Array, variances: Array) -> Axes:
-        """Axes given in canonical coordinates, where the shrunk columns are of full rank."""
-        return Axes(rotation, solve_upper(self.r[: self.d], rotation[: self.d]), variances)
+        """Axes given in canonical coordinates."""
+        if not self._full_rank:
+            raise ShrinkError(
+                "This prior is built on least squares' covariance, which collinear columns, or "
+                "more columns than rows, do not have. Give canonical.axes() a root."
+            )
+        padded = np.vstack([rotation, np.zeros((len(self.r) - self.d, self.d))])
+        return Axes(padded, solve_upper(self.r[: self.d], rotation), variances)
 
     def basis(self, axes: Axes) -> Array:
         """The coefficients for one unit of each free coordinate, and then of each axis."""
@@ -149,9 +162,28 @@ class Canonical:
         p0, stop = self.p0, self.p0 + len(self.r)
         y = self._work[:, -1] - self._work[:, :-1] @ np.r_[center, 0, 0][self._order]
         z = axes.rotation.T @ y[p0:stop]
-        left = y[p0:stop] - axes.rotation @ z
-        rss = self.ls.rss if p0 + axes.seen == self.ls.rank else float(left @ left)
-        return np.r_[y[:p0], z, np.zeros(len(axes.variances) - axes.seen)], rss
+        left = y[p0 + self.d :] if self._full_rank else y[p0:] - axes.rotation @ z
+        unseen = np.zeros(len(axes.variances) - axes.seen)
+        return np.r_[y[:p0], z, unseen], float(left @ left)
+
+
+def _times(root: Array, matrix: Array) -> Array:
+    return root[:, None] * matrix if root.ndim == 1 else root @ matrix
+
+
+def _free_first(ls: LeastSquares, free: Sequence[int], free_constant: bool) -> list[int]:
+    """The free columns, led by a free constant: the model's own, or else the triangle's last."""
+    if not free_constant or ls.constant is None:
+        return list(free)
+    own = np.flatnonzero(ls.constant).tolist()
+    return list(dict.fromkeys([own[0] if len(own) == 1 else ls.p + 1, *free]))
+
+
+def _reordered(ls: LeastSquares, order: Indices) -> Array:
+    """The triangle of these columns and the response."""
+    if np.array_equal(order, np.arange(ls.p)):
+        return ls.triangle.r[:, : ls.p + 1]
+    return triangular(ls.triangle.r[:, [*order, ls.p]])
 
 
 def _aliasing_among(ls: LeastSquares, free: Sequence[int]) -> Aliasing:

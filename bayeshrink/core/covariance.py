@@ -44,7 +44,7 @@ def semidefinite_root(name: str, matrix: Array) -> Array:
     unit = np.sqrt(np.abs(matrix.diagonal()))
     divisor = np.where(unit > 0, unit, unit.max() or 1.0)
     values, vectors = np.linalg.eigh(matrix / np.outer(divisor, divisor))
-    if values[0] < -100 * _ROUNDING * len(values):
+    if values[0] < -100 * _ROUNDING * len(values) or matrix[unit == 0].any():
         raise ShrinkError(
             f"{name} has a negative eigenvalue, so it is not positive semi-definite, "
             "as a covariance matrix must be."

@@ -1,6 +1,8 @@
 """Whether a prior's predictions are nowhere worse than least squares, and by how much."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,9 @@ from .risk import Gain, Risk
 
 _SLACK = 1e-9  # The conditions usually hold with equality.
 _PRECISION = 0.004  # Of the gains in a report. The worst loss has that of `risk`.
-_SIGNALS = 2.0 ** np.array([-1.5, -0.5, 0.5, 1.5, 3, 5, 8])  # In noise units for each shrunk axis.
+# Where a search looks along a ray, in standard errors for each shrunk axis. A narrow dip in the
+# gain is likeliest where shrinkage fades, between 1 and 3.
+_SIGNALS = np.array([0.8, 1.4, 1.9, 2.7, 4.5, 10, 32, 256])
 
 
 class Verdict(NamedTuple):
@@ -97,8 +101,9 @@ def assess(risk: Risk, estimate: Array, free: int) -> Assessment:
 
     worst, unbounded = _search(risk, estimate)
     loss = risk.gain(worst)
-    if at_estimate.is_loss and at_estimate.value < loss.value:
+    if at_estimate.value < min(loss.value, 0):
         worst, loss = estimate, risk.gain(estimate)
+        sizes = (*sizes[:2], loss.value)
     if not loss.is_loss:
         return Assessment(Verdict("undetermined", "numerical"), *sizes)
     return Assessment(Verdict("not dominant", "numerical"), *sizes, worst, loss, unbounded)
@@ -131,13 +136,15 @@ def _search(risk: Risk, estimate: Array) -> tuple[Array, bool]:
     points = [radius * direction for direction in _directions(risk, estimate) for radius in radii]
     gains = [risk.rough_gain(point) for point in points]
     best = int(np.argmin(gains))
-    theta, gain = points[best], gains[best]
-    farthest = best % len(radii) == len(radii) - 1
-    if farthest and gain < 1.5 * gains[best - 1] < 0:
-        return theta, True
-    for stretch in (1.6, 1.25, 1.1):
-        moves = [theta * stretch, theta / stretch]
-        values = [risk.rough_gain(move) for move in moves]
-        if min(values) < gain:
-            theta, gain = moves[int(np.argmin(values))], min(values)
+    if best % len(radii) == len(radii) - 1 and gains[best] < 1.5 * gains[best - 1] < 0:
+        return points[best], True
+
+    # A small loss is easily mistaken, so the leaders are judged again on more draws.
+    small = gains[best] > -0.3
+    judge = partial(risk.rough_gain, pairs=256) if small else risk.rough_gain
+    leaders = [points[i] for i in np.argsort(gains)[: 3 if small else 1]]
+    gain, theta = min(((judge(point), point) for point in leaders), key=itemgetter(0))
+    for stretch in (1.35, 1.12) if gain < 0 else ():
+        moves = [(judge(move), move) for move in (theta * stretch, theta / stretch)]
+        gain, theta = min((gain, theta), *moves, key=itemgetter(0))
     return theta, False

@@ -69,6 +69,7 @@ class Evidence:
     def __init__(self, mixture: ScaleMixture, a: Any = 1.0) -> None:
         """A number `a` stands for that multiple of the identity on the seen axes."""
         self.mixture, self._a, self._diagonal = mixture, a, np.ndim(a) == 0
+        self._log_a = np.broadcast_to(mixture.log_weights, len(mixture.base))
         self._transforms: dict[int, Array] = {}
         if self._diagonal:
             spread = 1 + a**2 * mixture.base[:, : mixture.seen]
@@ -80,7 +81,9 @@ class Evidence:
         self._ranks = np.count_nonzero(self._rates, axis=1)
 
     def _prepare(self, components: Indices) -> None:
-        for j in () if self._diagonal else set(components.tolist()) - self._transforms.keys():
+        if self._diagonal:
+            return
+        for j in set(components.tolist()) - self._transforms.keys():
             whitened = _whiten(self._a, self.mixture.base[j], self.mixture.slope[j])
             self._transforms[j], self._rates[j], self._log_det[j] = whitened
             self._ranks[j] = np.count_nonzero(self._rates[j])
@@ -103,7 +106,7 @@ class Evidence:
         log_det = self._log_det[j] + np.log(spread).sum(axis=1) + beyond
         with np.errstate(over="ignore", divide="ignore"):  # Far out, a density may well be 0.
             log_density = mixture.log_density(nodes.log_g) if mixture.log_density else 0.0
-        return mixture.log_weights[j] + log_density - log_det / 2, np.reciprocal(spread, out=spread)
+        return self._log_a[j] + log_density - log_det / 2, np.reciprocal(spread, out=spread)
 
     def _misfit(self, j: Indices, damping: Array, b: Array) -> Array:
         """b' Cov(b)^-1 b, times s^2: nodes by columns of b."""

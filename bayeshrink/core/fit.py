@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..arrays import Array
 from ..errors import DataError
 from .canonical import Canonical, Group
@@ -53,7 +55,12 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
             ls, problem.names, problem.groups, columns, constant, keep_all, not estimated
         )
 
-    if estimated and not prior.proper and ls.saturated and (ls.df == 0 or ls.p >= ls.n):
+    if (
+        estimated
+        and not prior.proper
+        and ls.saturated
+        and (ls.df == 0 or ls.p >= ls.n or ls.df < ls.rank)
+    ):
         raise _too_few_rows(ls, 'Use more rows, fewer terms, a known sigma, or prior="ridge".')
     canonical = canonical_form(prior.proper)
     if estimated and canonical.p0 == ls.n:
@@ -68,7 +75,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     if isinstance(mixture, str):
         canonical = canonical_form(keep_all=False) if prior.proper else canonical
         mixture = ScaleMixture.flat(canonical.axes())
-    center = canonical.aliasing.reduce(problem.center) * (why_flat is None)
+    center = np.zeros(ls.p) if why_flat else canonical.aliasing.reduce(problem.center)
     posterior = Posterior(canonical, mixture, center, problem.sigma)
     return Fit(problem, ls, canonical, posterior, why_flat)
 

@@ -19,7 +19,7 @@ class Future:
     def of(root: Array, m: int) -> "Future":
         """From any matrix with root'root = H."""
         _, s, vt = np.linalg.svd(root)
-        s = np.where(s > 1e-10 * s.max(initial=0.0), s, 0.0)
+        s = np.where(s > 1e-15 * len(vt) * s.max(initial=0.0), s, 0.0)
         return Future(m, np.r_[s**2, np.zeros(len(vt) - len(s))], vt)
 
     def remaining(self, block: slice) -> Array:
@@ -28,7 +28,9 @@ class Future:
 
     def removed(self, block: slice) -> Array:
         """A root of D = I - W."""
-        return self.remaining(block) * np.sqrt(self.information)[:, None]
+        root = self.vt * np.sqrt(self.information / (1 + self.information))[:, None]
+        rounding = np.linalg.norm(root[:, block]) <= 1e-10 * np.linalg.norm(root)
+        return np.zeros_like(root[:, block]) if rounding else root[:, block]
 
     def inflation(self, df: float) -> tuple[float, float]:
         """(a, b) with D' = a I + b D, which takes D's place when the noise is estimated.

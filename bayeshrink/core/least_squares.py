@@ -11,7 +11,14 @@ from .triangle import Triangle
 
 
 class LeastSquares:
-    """The triangle is that of [X y 1], or of [X y] where X begins with the constant."""
+    """The triangle is that of [X y 1], or of [X y] where X begins with the constant.
+
+    Attributes:
+        exact: RSS is zero to rounding.
+        featureless: The response is constant, or zero.
+        saturated: There is a column for each distinct row, so that any response would be fitted
+            exactly. Any degrees of freedom are then repeats, which say nothing of the noise.
+    """
 
     def __init__(self, triangle: Triangle, p: int) -> None:
         self.triangle, self.p, self.n = triangle, p, triangle.rows
@@ -27,8 +34,6 @@ class LeastSquares:
         self.params = np.zeros(p)
         self.params[kept] = solve_upper(self._r, r[:rank, p])
         self.rss = float(r[rank:, p] @ r[rank:, p])
-        scale = rounding_scale(size[p], self.params, size[:p])
-        self.exact = np.sqrt(self.rss) <= TOLERANCE / 10 * scale  # RSS is zero to rounding.
 
         self.ones = triangle.r[:, 0 if r.shape[1] == p + 1 else p + 1]  # The rotated constant.
         self.constant = self._constant(r, size)
@@ -36,18 +41,15 @@ class LeastSquares:
         if self.constant is not None:
             y = y - self.ones * (self.ones @ y / (self.ones @ self.ones))
         self.tss = float(y @ y)
-        self.featureless = np.sqrt(self.tss) <= TOLERANCE / 10 * size[p]  # y is constant.
 
-    @property
-    def saturated(self) -> bool:
-        """Whether there is a column for each distinct row, so that any response is fitted exactly.
-
-        Repeated rows then leave degrees of freedom that say nothing of the noise. Such a model is
-        told from a noiseless one by having few rows, or many columns, to spare.
-        """
-        spare = self.p - self.rank
-        wide = (spare > 0 and self.df < self.rank) or spare > self.rank
-        return self.df == 0 or (wide and self.exact and not self.featureless)
+        # Huge coefficients on nearly dependent columns excuse only so much of a residual.
+        rounding = TOLERANCE / 10 * rounding_scale(size[p], self.params, size[:p])
+        excusable = max(TOLERANCE * size[p], 1e-6 * np.sqrt(self.tss))
+        self.exact = np.sqrt(self.rss) <= min(rounding, excusable)
+        self.featureless = np.sqrt(self.tss) <= TOLERANCE / 10 * size[p]
+        distinct = self.n if triangle.distinct is None else len(triangle.distinct)
+        wide = distinct <= rank or self.n <= p
+        self.saturated = self.df == 0 or (wide and self.exact and not self.featureless)
 
     def _constant(self, r: Array, size: Array) -> Array | None:
         """Coefficients b with Xb = 1, if the model spans the constant."""

@@ -6,7 +6,7 @@ keep the row's predictors (never its response) in the prior's scaling.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..errors import ShrinkError
 from .evidence import Noise, log_sum_exp
 from .fit import Fit, solve
 from .least_squares import LeastSquares
+from .posterior import Posterior
 from .predictive import Predictive
 from .student import Student
 from .triangle import Triangle
@@ -37,7 +38,7 @@ def leave_one_out(fit: Fit, blocks: Blocks) -> Array:
     elif fit.ls.n <= MAX_REFITS:
         doubtful = np.arange(fit.ls.n)
     else:
-        doubtful = np.flatnonzero(influence >= 0.02)
+        doubtful = np.flatnonzero(influence >= 0.02)  # A leverage of 0.01.
     chosen = np.sort(doubtful[np.argsort(-influence[doubtful])[:MAX_REFITS]])
     chosen = np.union1d(chosen, np.flatnonzero(~np.isfinite(influence)))
     if len(chosen):
@@ -50,17 +51,12 @@ def _updated(fit: Fit, block: Array) -> Iterator[tuple[Array, Array]]:
     """Scores from the fit's own nodes, and each row's influence: they are sound well below 1."""
     post, p = fit.posterior, fit.ls.p
     law = Student(post.law.df - 1)
+    delete = _delete_under_stein if post.mixture.design_free and post.mixture.size else _delete
     for run in post.runs(len(block)):
         x = block[run, :p]
         u, y = x @ post.basis, block[run, p] - x @ post.center
-        errors, leverages = y - (post.f * post.z) @ u.T, post.f @ (u * u).T
         with np.errstate(all="ignore"):  # Rows that divide by zero are refitted.
-            if post.mixture.design_free and post.mixture.size:
-                error, variance, drop, log_ratio, leverage = _stein_update(fit, u, y)
-            else:  # Deleting a row from a fixed normal prior, at each node.
-                variance = 1 / (1 - leverages)
-                error, leverage = errors * variance, post.weights @ leverages
-                drop, log_ratio = errors * error, np.log(variance) / 2
+            error, variance, drop, log_ratio, leverage = delete(post, u, y)
             noise = Noise(post.noise.sigma, post.noise.df - 1, post.noise.rss)
             misfit = post.misfit[:, None] - drop
             log_weights = (np.log(post.weights) - post.noise.log_likelihood(post.misfit))[:, None]
@@ -70,22 +66,41 @@ def _updated(fit: Fit, block: Array) -> Iterator[tuple[Array, Array]]:
             scores = np.array([-mix.mean(), mix.logpdf(0.0), mix.cdf(0.0)])
             # A row matters through its leverage, or through how far it moves the noise and nodes.
             surprise = (post.weights @ drop) / post.scale
-            influence = np.maximum(
-                leverage / 0.5, surprise * np.maximum(leverage, 2 / noise.df) / 1.0
-            )
+            noise_share = np.divide(2.0, noise.df)
+            influence = np.maximum(2 * leverage, surprise * np.maximum(leverage, noise_share))
         influence[~np.isfinite(scores).all(axis=0) | (leverage > 0.999)] = np.inf
         yield scores, influence
 
 
-def _stein_update(fit: Fit, u: Array, y: Array) -> tuple[Array, Array, Array, Any, Array]:
+class _Deletion(NamedTuple):
+    """What leaving out each row does at each node: nodes by rows."""
+
+    error: Array  # The row's prediction error.
+    variance: Array  # Of that error, over s^2.
+    drop: Array  # In S.
+    log_ratio: Any  # The change in -1/2 log det.
+    leverage: Array  # One for each row.
+
+
+def _delete(post: Posterior, u: Array, y: Array) -> _Deletion:
+    """With each node's normal prior held fixed."""
+    residual, leverage = y - (post.f * post.z) @ u.T, post.f @ (u * u).T
+    variance = 1 / (1 - leverage)
+    error = residual * variance
+    return _Deletion(
+        error, variance, residual * error, np.log(variance) / 2, post.weights @ leverage
+    )
+
+
+def _delete_under_stein(post: Posterior, u: Array, y: Array) -> _Deletion:
     """The default prior blends two least-squares fits, on the free columns and on all."""
-    post = fit.posterior
     f, blend = post.f[:, -1:], []
+    removed = 1 / (1 + post.prior_variances(post.nodes)[:, -1:])  # 1 - f, which would cancel.
     for width in (post.flat, post.rank):
         residual, leverage = y - u[:, :width] @ post.z[:width], (u[:, :width] ** 2).sum(axis=1)
         blend.append(np.array([residual, np.ones(len(y)), residual**2]) / (1 - leverage))
-    error, variance, drop = ((1 - f) * free + f * full for free, full in zip(*blend, strict=True))
-    return error, variance, drop, 0.0, leverage
+    error, variance, drop = (removed * free + f * full for free, full in zip(*blend, strict=True))
+    return _Deletion(error, variance, drop, 0.0, leverage)
 
 
 def _set_aside(blocks: Iterable[Array], chosen: Indices) -> tuple[Array, Triangle]:

@@ -1,7 +1,7 @@
 """The one form that every prior takes: a scale mixture of independent normals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class ScaleMixture:
     base: Array
     slope: Array
     log_density: Callable[[Array], Array] | None = None
-    log_weights: Array = field(default_factory=lambda: np.zeros(1))
+    log_weights: Array | float = 0.0
     spacing: float | None = None
     exponent: float | None = None
     kernel: SteinKernel | None = None

@@ -53,11 +53,14 @@ class Posterior:
         self.params = center + self.basis @ (self.mean_f * self.z)
         self.scale = float(self.weights @ self.variances)
 
+    def prior_variances(self, nodes: Nodes) -> Array:
+        """c: nodes by shrunk axes."""
+        g, j = np.exp(np.clip(nodes.log_g, -MAX_LOG_G, MAX_LOG_G)), nodes.component
+        return self.mixture.base[j] + g[:, None] * self.mixture.slope[j]
+
     def at(self, nodes: Nodes) -> tuple[Array, Array]:
         """f, and the misfit S - RSS = sum_i z_i^2 / (1 + c_i), at each node."""
-        g, j = np.exp(np.clip(nodes.log_g, -MAX_LOG_G, MAX_LOG_G)), nodes.component
-        f = np.ones((len(g), len(self.z)))
-        f[:, self.flat :] = self.mixture.base[j] + g[:, None] * self.mixture.slope[j]
+        f = np.hstack([np.ones((len(nodes.log_g), self.flat)), self.prior_variances(nodes)])
         damping = 1 / (1 + f[:, self.shrunk])
         f[:, self.shrunk] *= damping
         return f, damping @ self.z[self.shrunk] ** 2
@@ -119,7 +122,8 @@ class Posterior:
             predictive = self.predictive(u[run], noise[run])
             out[run], narrowest[run] = predictive.logpdf(y[run]), predictive.scale.min(axis=0)
         if self.mixture.log_density is not None:
-            far = np.flatnonzero((out + np.log(narrowest) < -12) & (np.abs(y) < 1e100))
+            # Below -1e10, rounding would swamp the differences between nodes.
+            far = np.flatnonzero((out + np.log(narrowest) < -12) & (out > -1e10) & (abs(y) < 1e100))
             far = far[np.argsort(out[far])]
             for run in spans(len(far), 1, 128):
                 out[far[run]] = self._far_logpdf(u[far[run]], noise[far[run]], y[far[run]])

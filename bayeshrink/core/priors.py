@@ -180,7 +180,7 @@ class Ridge(Prior):
 
     def mixture(self, canonical: Canonical) -> ScaleMixture:
         if self.penalty is not None:
-            return ScaleMixture.normal(canonical.axes(np.eye(canonical.d) / np.sqrt(self.penalty)))
+            return ScaleMixture.normal(canonical.axes(np.full(canonical.d, self.penalty**-0.5)))
         axes = standard_axes(canonical)
         # With this scaling g is the prior signal-to-noise ratio, R^2 / (1 - R^2), for any d.
         scaling = canonical.n / (axes.variances[: axes.seen].sum() or 1.0)

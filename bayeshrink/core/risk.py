@@ -14,7 +14,7 @@ from .student import log_gamma_ratio
 
 BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
 _FEWEST_PAIRS, _MOST_PAIRS = 16, 256  # Antithetic pairs in a batch.
-_ROUGH_NATS, _FINE_NATS = 8.0, 16.0  # The precision of the quadrature inside a simulation.
+_NATS = (9.0, 12.5, 16.0)  # Precisions of the quadrature inside a simulation.
 
 
 class Gain(NamedTuple):
@@ -26,6 +26,11 @@ class Gain(NamedTuple):
     @property
     def is_loss(self) -> bool:
         return self.value < -4 * self.se
+
+    def wanted_se(self, precision: float) -> float:
+        """`precision`, in proportion past 2 nats; or less, if that leaves the sign in doubt."""
+        sign_clear = self.value / 3 if self.value > 0 else -self.value / 6
+        return min(precision * max(1, abs(self.value) / 2), sign_clear)
 
 
 class Risk:
@@ -77,33 +82,37 @@ class Risk:
         return self.future.m / 2 * (ratio - 1 - np.log(ratio))
 
     def gain(self, theta: Array, draws: int | None = None, precision: float = 0.002) -> Gain:
-        """Unless `draws` is given, add them until the sign is clear and the error is small.
-
-        `precision` is in nats, or relative to half the gain where that is larger.
-        """
+        """Unless `draws` is given, add them until the sign is clear and the error is small."""
         if (exact := self._closed_form(theta)) is not None:
             return Gain(exact, 0.0)
-        pairs = _FEWEST_PAIRS if draws is None else max(1, draws // (2 * BATCHES))
-        nats, most = _ROUGH_NATS + 1, _MOST_PAIRS if self.k <= 100 else _MOST_PAIRS // 4
-        while True:
-            batches = self._differences(theta, (pairs, BATCHES), nats).reshape(BATCHES, -1).mean(1)
-            value, se = float(batches.mean()), batches.std(ddof=1) / np.sqrt(BATCHES)
-            bias = 3 * np.exp(-nats)  # At most, from the quadrature.
-            clear = value / 3 if value > 0 else -value / 6
-            wanted = max(min(precision * max(1, abs(value) / 2), clear), bias)
-            if draws is None and abs(value) < 50 * bias and nats < _FINE_NATS:
-                nats += 3.5
-            elif draws is None and se > wanted and pairs < most:
-                pairs = min(most, pairs * 2 ** int(np.ceil(2 * np.log2(1.1 * se / wanted))))
-            else:
-                return Gain(value, float(np.hypot(se, bias)))
+        if draws is not None:
+            return self._simulate(theta, max(1, draws // (2 * BATCHES)), _NATS[0])
+        for nats in _NATS:  # The quadrature must be much finer than the gain is small.
+            gain = self._simulate(theta, _FEWEST_PAIRS, nats)
+            if abs(gain.value) > 50 * _quadrature_error(nats):
+                break
+        pairs, most = _FEWEST_PAIRS, _MOST_PAIRS if self.k <= 100 else _MOST_PAIRS // 4
+        while pairs < most:
+            wanted = max(gain.wanted_se(precision), 2 * _quadrature_error(nats))
+            if gain.se <= wanted:
+                break
+            pairs = min(most, pairs * 2 ** int(np.ceil(np.log2(1.2 * (gain.se / wanted) ** 2))))
+            gain = self._simulate(theta, pairs, nats)
+        return gain
 
-    def rough_gain(self, theta: Array) -> float:
+    def _simulate(self, theta: Array, pairs: int, nats: float) -> Gain:
+        means = self._differences(theta, (pairs, BATCHES), nats).reshape(BATCHES, -1).mean(axis=1)
+        se = np.hypot(means.std(ddof=1) / np.sqrt(BATCHES), _quadrature_error(nats))
+        return Gain(float(means.mean()), float(se))
+
+    def rough_gain(self, theta: Array, pairs: int = 48) -> float:
         """For a search: few draws, the same at every theta, and independent of those of `gain`."""
-        exact = self._closed_form(theta)
-        return (
-            float(self._differences(theta, (64, 1), _ROUGH_NATS).mean()) if exact is None else exact
-        )
+        if (exact := self._closed_form(theta)) is not None:
+            return exact
+        pairs *= (
+            8 if len(self.posterior.mixture.base) == 1 else 1
+        )  # With few nodes, draws are cheap.
+        return float(self._differences(theta, (pairs, 1), _NATS[0] - 1).mean())
 
     def _closed_form(self, theta: Array) -> float | None:
         mixture = self.posterior.mixture
@@ -119,11 +128,9 @@ class Risk:
             return float(
                 mean_log_m((self._vt.T * self._sd**2) @ self._vt) - mean_log_m(np.eye(self.k))
             )
-        if self.sigma and self._proportional and not theta.any():
-            if (
-                mixture.kernel and not mixture.base.any()
-            ):  # M is homogeneous in the estimate's scale.
-                return float(-mixture.kernel.exponent * np.log(self._sd[0]))
+        stein = mixture.kernel if not mixture.base.any() else None
+        if stein and self.sigma and self._proportional and not theta.any():
+            return float(-stein.exponent * np.log(self._sd[0]))  # M scales as a power.
         return None
 
     def _make_draws(self, pairs: int, batches: int) -> tuple[Array, Array, Array]:
@@ -133,10 +140,10 @@ class Risk:
         uniform = ((strata + rng.uniform(1e-12, 1, strata.shape)) / pairs).reshape(self.k + 1, -1)
         half = special.ndtri(uniform[1:])
         errors = np.stack([half, -half], axis=2).reshape(self.k, -1)
-        before, after = (
-            np.repeat(2 * special.gammaincinv(df / 2, uniform[0]), 2)
-            for df in (self.df, self.df + self.future.m)
-        ) if self.sigma is None else (np.ones(errors.shape[1]),) * 2  # fmt: skip
+        if self.sigma:
+            return errors, np.ones(errors.shape[1]), np.ones(errors.shape[1])
+        halves = np.array([[self.df], [self.df + self.future.m]]) / 2
+        before, after = np.repeat(2 * special.gammaincinv(halves, uniform[0]), 2, axis=1)
         return errors, before, after
 
     def _differences(self, theta: Array, shape: tuple[int, int], nats: float) -> Array:
@@ -156,6 +163,10 @@ class Risk:
         if self.sigma:
             return out
         return out + log_gamma_ratio(df / 2, extra / 2) - extra / 2 * np.log(rss / 2)
+
+
+def _quadrature_error(nats: float) -> float:
+    return 3 * np.exp(-nats)
 
 
 def _noise_entropy(x: float) -> float:

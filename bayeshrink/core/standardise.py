@@ -23,8 +23,12 @@ def standard_axes(canonical: Canonical) -> Axes:
     # A column that does not vary has no spread to be scaled by, and so its size must do.
     spread, total_weight = lengths(r), np.linalg.norm(canonical.ls.ones)
     size = np.where(canonical.size > 0, canonical.size, total_weight)
-    root = np.diag(1 / np.where(spread > TOLERANCE * size, spread, size))
-    for columns, block, pure in canonical.groups:
+    scale, groups = 1 / np.where(spread > TOLERANCE * size, spread, size), canonical.groups
+    if constant is None and not groups:
+        return canonical.axes(scale)
+
+    root = np.diag(scale)
+    for columns, block, pure in groups:
         block = triangular(block.T).T
         length = total_weight if pure else np.linalg.norm(r[:, columns] @ block)
         if length > TOLERANCE * size[columns].max():

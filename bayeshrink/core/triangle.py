@@ -1,6 +1,9 @@
 """The triangular factor of a tall matrix: all that a fit keeps of its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -18,22 +21,37 @@ class Triangle:
     r: Array
     rows: int = 0
     log_weights: float = 0.0  # The sum of the rows' log weights.
+    distinct: frozenset[Any] | None = None  # A digest of each distinct row, while they are few.
 
     @staticmethod
     def empty(columns: int) -> "Triangle":
-        return Triangle(np.zeros((0, columns)))
+        return Triangle(np.zeros((0, columns)), distinct=frozenset())
 
     def add(self, block: Array, weights: Array | None = None) -> "Triangle":
         """Take in more rows. `block` is used as workspace."""
-        log_weights = self.log_weights
+        log_weights, rows = self.log_weights, self.rows + len(block)
+        distinct = self._with_rows((blake2b(row.tobytes()).digest() for row in block), rows)
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
             log_weights += float(np.log(weights).sum())
-        return Triangle(_stack(self.r, block), self.rows + len(block), log_weights)
+        return Triangle(_stack(self.r, block), rows, log_weights, distinct)
 
     def merge(self, other: "Triangle") -> "Triangle":
-        r = _stack(self.r, other.r.copy(order="F"))
-        return Triangle(r, self.rows + other.rows, self.log_weights + other.log_weights)
+        r, rows = _stack(self.r, other.r.copy(order="F")), self.rows + other.rows
+        distinct = self._with_rows(other.distinct, rows)
+        return Triangle(r, rows, self.log_weights + other.log_weights, distinct)
+
+    def _with_rows(self, digests: Iterable[Any] | None, rows: int) -> frozenset[Any] | None:
+        """Repeats matter only if they could be all that makes rows outnumber columns."""
+        columns = self.r.shape[1]
+        if self.distinct is None or digests is None or rows > 20 * columns:
+            return None
+        distinct = set(self.distinct)
+        for digest in digests:
+            distinct.add(digest)
+            if len(distinct) > columns:
+                return None
+        return frozenset(distinct)
 
 
 def triangular(a: Array) -> Array:

@@ -110,7 +110,7 @@ def _record(results: ShrinkResults, values: Values) -> dict[str, Any]:
         "version": VERSION,
         "model": "means" if isinstance(model, ShrinkMeans) else "regression",
         "design": write_design(model.design, values),
-        "triangle": values.write(astuple(model.least_squares.triangle)),
+        "triangle": _write_triangle(model.least_squares.triangle, values),
         "prior": _write_prior(problem.prior, values),
         "toward": values.write(problem.toward and astuple(problem.toward)),
         "center": values.write(problem.center),
@@ -129,7 +129,7 @@ def _results(
     model = kind.__new__(kind)
     design = model.design = read_design(record["design"], values, supplied)
     model.least_squares = LeastSquares(
-        Triangle(*values.read(record["triangle"])), len(design.names)
+        _read_triangle(record["triangle"], values), len(design.names)
     )
     model.incomplete, model.weighted = record["incomplete"], record["weighted"]
     model.weight_column = record["weight_column"]
@@ -154,12 +154,23 @@ def _check_figures(results: ShrinkResults) -> list[float]:
     return [results.edf, results.shrinkage, np.log(results.scale) if not results._ls.exact else 0.0]
 
 
+def _write_triangle(triangle: Triangle, values: Values) -> Any:
+    """Of the distinct rows, only their number is kept."""
+    distinct = None if triangle.distinct is None else len(triangle.distinct)
+    return values.write((triangle.r, triangle.rows, triangle.log_weights, distinct))
+
+
+def _read_triangle(record: Any, values: Values) -> Triangle:
+    r, rows, log_weights, distinct = values.read(record)
+    return Triangle(r, rows, log_weights, distinct and frozenset(range(min(distinct, r.shape[1]))))
+
+
 def _write_prior(prior: Prior, values: Values) -> dict[str, Any]:
     name = next((name for name, kind in _PRIORS.items() if type(prior) is kind), None)
     if name is None:
         return {"name": "custom", "class": prior.label}
     if isinstance(prior, Targeted):
-        return {"name": name, "triangle": values.write(astuple(prior.new_data))}
+        return {"name": name, "triangle": _write_triangle(prior.new_data, values)}
     return {"name": name, "arguments": values.write(dict(vars(prior)))}
 
 
@@ -174,5 +185,5 @@ def _read_prior(record: dict[str, Any], values: Values, given: Prior | None) -> 
     if given is not None:
         raise FileFormatError("The file holds its own prior. To change it, call with_prior().")
     if record["name"] == "targeted":
-        return Targeted(Triangle(*values.read(record["triangle"])))
+        return Targeted(_read_triangle(record["triangle"], values))
     return _PRIORS[record["name"]](**values.read(record["arguments"]))

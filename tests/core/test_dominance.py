@@ -121,3 +121,16 @@ def test_the_report_is_in_the_responses_units():
     assert plain.verdict == "not dominant"
     assert scaled.worst_excess == pytest.approx(plain.worst_excess)
     assert_allclose(scaled.worst_params, 1e6 * plain.worst_params)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_worst_loss_is_the_bottom_of_the_curve(seed):
+    res = ShrinkOLS.from_formula("y ~ .", regression(8, 20, 4), prior=Stein(3.5), sigma=1).fit()
+    bottom = res.risk_curve(signals=np.arange(2, 7, 0.5)).gain.min()
+    assert res.dominance(seed=seed).worst_excess == pytest.approx(-bottom, abs=0.01)
+
+
+def test_the_mean_row_says_nothing_of_the_slopes():
+    train = regression(9, 20, 4)
+    report = ShrinkOLS.from_formula("y ~ .", train, sigma=1).fit().dominance(train.mean())
+    assert (report.verdict, report.effective_dim) == ("equal", 0)

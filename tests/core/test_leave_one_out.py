@@ -97,3 +97,15 @@ def test_compare_priors_without_least_squares():
     table = res.compare_priors()
     assert list(table.index) == ["ridge", "Ridge(penalty=2)"]
     assert table.gain.isna().all() and table.log_score.notna().all()
+
+
+def test_loo_under_a_huge_signal():
+    train = regression(6, 20, 5, signal=1e8)
+    assert_allclose(
+        loo("y ~ .", train), refitted("y ~ .", train, train.index), rtol=1e-9, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("prior", ["flat", "stein"])
+def test_one_residual_degree_of_freedom_cannot_be_spared(prior):
+    assert loo("y ~ .", regression(7, 5, 3), prior=prior).isna().all().all()

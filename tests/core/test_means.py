@@ -71,6 +71,7 @@ def test_labels_are_matched_by_name():
         (np.eye(4), "shape"),
         (np.diag([1, 1, 1, 1, -1e-6]), "negative eigenvalue"),
         (np.ones((5, 5)) - np.eye(5) / 2, "negative eigenvalue"),
+        (np.diag([1e12, 1, 1, 1, 0]) + np.eye(5)[::-1] / 2, "negative eigenvalue"),
         (np.full((5, 5), np.nan), "missing"),
     ],
 )
@@ -79,3 +80,8 @@ def test_a_bad_covariance_is_refused(cov, reason):
         ShrinkMeans(Y, cov)
     with pytest.raises(ShrinkError, match=reason):
         ShrinkMeans(Y, 1).fit().dominance(cov)
+
+
+def test_the_likelihood_is_that_of_the_observation():
+    res = ShrinkMeans(Y, COV, center=np.int64(1)).fit()
+    assert res.llf == pytest.approx(stats.multivariate_normal(res.params, COV).logpdf(Y))

@@ -222,3 +222,53 @@ def test_a_users_prior_is_integrated_however_sharp(spread):
 def test_a_bad_prior_is_named(make, named):
     with pytest.raises(ShrinkError, match=named):
         ShrinkOLS.from_formula("y ~ .", regression(0, 20, 4), prior=make()).fit()
+
+
+@pytest.mark.parametrize("centres", [50, 100])
+def test_ridge_on_a_kernel_basis(centres):
+    """The columns are dependent to rounding, so least squares has coefficients near 1e12."""
+    rng = np.random.default_rng(4)
+    x = rng.uniform(size=103)
+    basis = np.exp(-((x[:, None] - np.linspace(0, 1, centres)) ** 2) / 0.02)
+    rows = pd.DataFrame(basis).add_prefix("x").assign(y=np.sin(6 * x) + 0.2 * rng.normal(size=103))
+    want = dense.ridge(np.ones((100, 1)), basis[:100], rows.y[:100].to_numpy())
+    assert_matches(
+        ShrinkOLS.from_formula("y ~ .", rows[:100], prior="ridge").fit(), want, rows[100:]
+    )
+
+
+@pytest.mark.parametrize("k, copies", [(19, [*range(20), 0]), (25, [*range(20)] * 3)])
+def test_repeats_never_pass_for_an_exact_fit(k, copies, tmp_path):
+    train = regression(24, 20, k)
+    res = ShrinkOLS.from_formula("y ~ .", train.iloc[copies], prior="ridge").fit()
+    assert res.log_score(regression(25, 100, k)) > -3
+    res.save(tmp_path / "fit")
+    assert type(res).load(tmp_path / "fit").scale == pytest.approx(res.scale)
+
+
+def test_a_huge_column_does_not_hide_the_others_from_a_penalty():
+    train = regression(26, 30, 4).assign(x0=lambda d: 1.7e18 + 1e16 * d.x0)
+    want, res = (
+        ShrinkOLS.from_formula("y ~ .", rows, prior=Ridge(1)).fit()
+        for rows in (train, train.assign(z=0.0))
+    )
+    assert_allclose(res.params, [*want.params, 0], rtol=1e-8)
+
+
+def test_a_users_proper_prior_may_use_least_squares_axes():
+    class TwoGPriors(Prior):
+        proper = True
+
+        def mixture(self, canonical):
+            base = np.outer([1.0, 10.0], np.ones(canonical.d))
+            return ScaleMixture(canonical.axes(), base, 0 * base)
+
+    train = regression(27, 14, 4)
+    x = with_constant(train)
+    covariances = np.multiply.outer([1, 10], np.linalg.inv(x.T @ x)[1:, 1:])
+    want = dense.Dense(x[:, :1], x[:, 1:], train.y.to_numpy(), covariances, np.zeros(2), 13)
+    assert_matches(
+        ShrinkOLS.from_formula("y ~ .", train, prior=TwoGPriors()).fit(), want, train[:2]
+    )
+    with pytest.raises(ShrinkError, match="collinear"):
+        ShrinkOLS.from_formula("y ~ .", train[:3], prior=TwoGPriors()).fit()
