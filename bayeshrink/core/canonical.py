@@ -130,7 +130,7 @@ class Canonical:
         u, s = u[:, seen], s[seen]
         coefficients = _times(root, np.c_[v[:, seen] / s, np.delete(v, seen, axis=1)])
         # A huge column magnifies the rounding in v, which leaks into the leading axes. Undo that.
-        leading = np.count_nonzero(s > 1e-4 * s[:1])
+        leading = int(np.count_nonzero(s > 1e-4 * s[:1]))
         leak = u[:, :leading].T @ self.r @ coefficients - np.eye(leading, len(v))
         coefficients -= coefficients[:, :leading] @ leak
         return Axes(u, coefficients, np.r_[s**2, np.ones(len(v) - len(s))])

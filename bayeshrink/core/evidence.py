@@ -10,12 +10,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from ..arrays import Array, Indices, spans
 from .mixture import ScaleMixture
 from .quadrature import PRECISE, Integrand, Nodes, Quadrature
-from .triangle import triangular
 
 MAX_LOG_G = 300.0  # Beyond this, g times any variance is as good as infinite, or zero.
 
@@ -165,8 +163,9 @@ def _whiten(a: Any, base: Array, slope: Array) -> tuple[Array, Array, float]:
     """
     inverse, log_det = np.eye(len(a)), 0.0
     if base.any():
-        root = triangular(np.vstack([(a * np.sqrt(base)).T, inverse]))
-        inverse = solve_triangular(root, inverse, trans="T", check_finite=False)
+        # numpy only: taking turns with scipy would set their two thread pools against each other.
+        root: Any = np.linalg.qr(np.vstack([(a * np.sqrt(base)).T, inverse]), mode="r")
+        inverse = np.linalg.inv(root).T
         log_det = 2 * np.log(np.abs(root.diagonal())).sum()
     u, s, _ = np.linalg.svd(inverse @ (a * np.sqrt(slope)), full_matrices=False)
     return u.T @ inverse, s**2, log_det

@@ -50,7 +50,7 @@ def leave_one_out(fit: Fit, blocks: Blocks) -> Array:
 def _updated(fit: Fit, block: Array) -> Iterator[tuple[Array, Array]]:
     """Scores from the fit's own nodes, and each row's influence: they are sound well below 1."""
     post, p = fit.posterior, fit.ls.p
-    law = Student(post.law.df - 1)
+    law = Student(post.law.df - 1).for_job(fit.ls.n * len(post.weights))
     delete = _delete_under_stein if post.mixture.design_free and post.mixture.size else _delete
     for run in post.runs(len(block)):
         x = block[run, :p]

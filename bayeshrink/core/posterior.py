@@ -1,5 +1,6 @@
 """The posterior: a finite mixture over nodes, of the same form for every prior."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -111,9 +112,9 @@ class Posterior:
         return spans(rows, len(self.weights), 2**15)
 
     def cdf(self, u: Array, noise: Array, y: Array) -> Array:
-        out = np.empty(len(u))
+        out, law = np.empty(len(u)), self.law.for_job(len(u) * len(self.weights))
         for run in self.runs(len(u)):
-            out[run] = self.predictive(u[run], noise[run]).cdf(y[run])
+            out[run] = replace(self.predictive(u[run], noise[run]), law=law).cdf(y[run])
         return out
 
     def logpdf(self, u: Array, noise: Array, y: Array) -> Array:

@@ -14,11 +14,10 @@ import numpy as np
 from ..arrays import Array, spans
 from .interpolation import interpolant
 from .posterior import Posterior
-from .student import Student, TabulatedStudent
+from .student import Student
 from .thinning import Rule, thinned_rule
 
 LARGE_JOB = 250_000  # In rows times nodes.
-_SMALL_JOB = 400  # Too few values of the cdf to be worth tabulating it.
 
 # The tiers' bounds on log(shrunk variance / other variance).
 _INTERPOLATION_TIERS = np.array([-np.inf, 0.5, 3.5, 6.5, np.inf])
@@ -38,11 +37,10 @@ class QuantileSolver:
         if (unknown := np.isnan(noise)).any():
             found = self.solve(u, np.where(unknown, 1.0, noise), levels, total_rows)
             return np.where(unknown, np.nan, found)
-        post, law = self.posterior, self.posterior.law
+        post = self.posterior
         work = total_rows * len(post.weights) * (len(post.weights) > 1)
         tail = min(np.min(np.minimum(q, 1 - q), initial=0.5) for q in levels)
-        if work > _SMALL_JOB and TabulatedStudent.serves(law.df, tail):
-            law = TabulatedStudent(law.df)
+        law = post.law.for_job(5 * work, tail)  # A quantile takes a few values at each node.
         if work <= LARGE_JOB or tail < 1e-4 or any(np.ndim(q) for q in levels):
             return self._direct(law, levels, u, noise)
 

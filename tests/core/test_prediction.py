@@ -95,6 +95,7 @@ def test_a_large_frame_gets_the_intervals_of_a_small_one(prior, n, k, signal, op
 @pytest.mark.parametrize("df", [3, 11.5, 1e9, np.inf])
 def test_the_table_of_t_is_accurate(df):
     t = np.sinh(np.linspace(-12, 12, 20_001))
+    assert_allclose(TabulatedStudent(df).cdf(t), Student(df).cdf(t), rtol=1e-6)
     assert_allclose(TabulatedStudent(df).derivatives(t)[0], Student(df).cdf(t), rtol=0, atol=1e-10)
 
 
