@@ -37,7 +37,7 @@ class Interpolant:
         along = u[:, post.shrunk] @ z / (length * np.linalg.norm(z) * _reach((low, high)) + 1e-300)
         place = (2 * np.log(share) - low - high) / (high - low)
         out = np.empty((levels, len(u)))
-        for run in spans(len(u), first + second, 2**17):
+        for run in spans(len(u), first + second, 2**18):
             summed = self.series.reshape(-1, second) @ _chebyshev(along[run], second)
             summed = summed.reshape(levels, first, -1)
             out[:, run] = np.einsum("lsr,sr->lr", summed, _chebyshev(place[run], first))
@@ -78,10 +78,12 @@ def _to_series(size: int) -> Array:
 
 
 def _chebyshev(x: Array, count: int) -> Array:
-    """T_0(x) to T_(count - 1)(x), a row each, with no temporary arrays."""
-    out, double = np.empty((count, len(x))), 2 * x
+    """T_0(x) to T_(count - 1)(x), a row each, by T_(m + k) = 2 T_m T_k - T_(m - k)."""
+    out, m = np.empty((count, len(x))), 1
     out[0], out[1] = 1.0, x
-    for k in range(2, count):
-        np.multiply(double, out[k - 1], out=out[k])
-        out[k] -= out[k - 2]
+    while m < count - 1:
+        new = out[m + 1 : 2 * m + 1]
+        np.multiply(out[1 : len(new) + 1], 2 * out[m], out=new)
+        new -= out[m - 1 :: -1][: len(new)]
+        m *= 2
     return out

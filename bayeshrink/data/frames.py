@@ -105,16 +105,18 @@ class Frame:
     """
 
     def __init__(self, data: Any, first_row: int = 0) -> None:
+        self._data: Any
         self.labelled = isinstance(data, pd.DataFrame)
         if isinstance(data, Mapping) or _fields(data):
             columns = {key: data[key] for key in _fields(data) or data}
             self.labelled = any(isinstance(each, pd.Series | Mapping) for each in columns.values())
             data = _from_columns(columns)
-        self._data = data if isinstance(data, pd.DataFrame) else _from_other_library(data)
-        self.index = (
-            data.index if self.labelled else pd.RangeIndex(first_row, first_row + len(data))
-        )
-        keys = list(self._data.columns)
+        if isinstance(data, dict):
+            self._data, keys, rows = data, list(data), len(next(iter(data.values())))
+        else:
+            self._data = data if isinstance(data, pd.DataFrame) else _from_other_library(data)
+            keys, rows = list(self._data.columns), len(self._data)
+        self.index = data.index if self.labelled else pd.RangeIndex(first_row, first_row + rows)
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))
 
@@ -147,7 +149,11 @@ def _fields(data: Any) -> tuple[str, ...] | None:
     return data.dtype.names if isinstance(data, np.ndarray) else None
 
 
-def _from_columns(columns: dict[Any, Any]) -> pd.DataFrame:
+def _from_columns(columns: dict[Any, Any]) -> Any:
+    """A frame; or the dict itself, if it holds equally long vectors already."""
+    shapes = {each.shape if type(each) is np.ndarray else () for each in columns.values()}
+    if len(shapes) == 1 and len(shapes.pop()) == 1:
+        return columns
     one_row = not any(map(is_list_like, columns.values()))
     try:
         return pd.DataFrame(columns, index=[0] if one_row else None, copy=False)
