@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import blas
 
 from .arrays import Array, Indices
 from .core.aliasing import Aliasing, lengths
@@ -124,7 +123,7 @@ def _checksum(block: Block) -> Any:
     multipliers = _MULTIPLIERS[: len(block.matrix)]
     if block.weights is not None:
         multipliers = multipliers * np.sqrt(block.weights)
-    return blas.dgemv(1.0, block.matrix, multipliers, trans=1) if len(multipliers) else 0.0
+    return multipliers @ block.matrix
 
 
 @dataclass

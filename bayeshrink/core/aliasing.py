@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas
 
 from ..arrays import Array, Indices, Mask
 
@@ -17,7 +17,14 @@ def lengths(a: Array) -> Array:
 
 
 def solve_upper(r: Array, b: Array) -> Array:
-    return lapack.dtrtrs(r, b)[0] if b.size else b.copy()
+    if not b.size:
+        return b.copy()
+    if b.ndim == 1:
+        return blas.dtrsv(r, b)
+    # For a small system, waking scipy's threads beside numpy's would cost more than it saves.
+    return (
+        blas.dtrsm(1.0, r, b) if len(r) > 500 else np.asarray(np.linalg.solve(np.triu(r), b), float)
+    )
 
 
 def rounding_scale(length: float, coefficients: Array, others: Array) -> float:

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from ..arrays import Array
 
@@ -56,34 +56,45 @@ class Triangle:
 
 def triangular(a: Array) -> Array:
     """The R of a QR decomposition."""
-    if not a.size:
-        return a[:0]
-    return np.triu(lapack.dgeqrf(a, lwork=32 * a.shape[1])[0][: a.shape[1]])
+    r: Any = np.linalg.qr(a, mode="r") if a.size else a[:0]
+    return r
 
 
 def _stack(r: Array, block: Array) -> Array:
+    """The triangle of r's rows and the block's."""
     p = r.shape[1]
     if not len(block):
         return r
-    if len(r) + len(block) < 2 * p and len(r) < p:
-        return triangular(np.vstack([r, block]))
-    if len(r) == p and len(block) >= 4 * p and (updated := _stack_alike(r, block)) is not None:
-        return updated
-    top = np.zeros((p, p), order="F")
-    top[: len(r)] = r
+    if len(r) < p:  # A few rows make a triangle, by which the others can be added quickly.
+        head, rest = np.split(block, [max(4 * p, 256)])
+        if len(r) < 1500 and (p >= 64 or len(r) + len(head) < 2 * p):
+            return _stack(triangular(np.vstack([r, head])), rest)
+        return _stack(_reflect(np.vstack([r, np.zeros((p - len(r), p))]), head), rest)
+    updated = _stack_alike(r, block) if len(block) >= 4 * p else None
+    return _reflect(r, block) if updated is None else updated
+
+
+def _reflect(r: Array, block: Array) -> Array:
+    """The update by Householder reflections, which is stable for any rows."""
+    p = len(r)
     panel = min(p, 8 if p < 64 else 16 if p < 512 else 32)  # The wrong size can cost 5 times more.
-    return lapack.dtpqrt(0, panel, top, block, overwrite_a=True, overwrite_b=True)[0]
+    return lapack.dtpqrt(0, panel, r, block, overwrite_b=True)[0]
 
 
 def _stack_alike(r: Array, block: Array) -> Array | None:
     """A quicker update for rows like the earlier ones, or None if they are not.
 
-    With Q = block R^-1, the new factor is chol(I + Q'Q) R. The Gram matrix is safe to form only
-    because R has taken out the ill-conditioning, which the test of its trace confirms.
+    With Q = block R^-1, the new factor is chol(I + Q'Q) R. That Gram matrix is safe to form only
+    because R has taken out the ill-conditioning, which is checked. This keeps to numpy, whose
+    threads the caller is likely to have running, and would compete with scipy's.
     """
-    if not r.diagonal().all():
+    if not np.all(np.abs(r.diagonal()) > 1e-4 * np.abs(r).max(axis=0)):
         return None
-    gram = blas.dsyrk(1.0, blas.dtrsm(1.0, r, block, side=1), trans=1)
-    if not gram.trace() < 4 * len(r):
-        return None
-    return blas.dtrmm(1.0, lapack.dpotrf(gram + np.eye(len(r)))[0], r)
+    with np.errstate(all="ignore"):
+        inverse = np.linalg.inv(r)
+        qt = inverse.T @ block.T
+        gram = qt @ qt.T + np.eye(len(r))
+        if not ((np.abs(r).max(axis=0) @ np.abs(inverse)).max() < 1e4 and gram.trace() < 1e6):
+            return None
+    root = np.linalg.cholesky(gram).T
+    return root @ r if gram.diagonal().max() < 100 * root.diagonal().min() ** 2 else None

@@ -55,7 +55,7 @@ def plain_column(name: str, raw: Any) -> Column:
         if raw.ndim != 1:
             raise DataError(f"{name!r} must hold one number or label in each row, not several.")
         if dtype.kind in "fiu":
-            return raw if dtype.isnative else raw.astype(dtype.newbyteorder())
+            return np.ascontiguousarray(raw, dtype.newbyteorder("="))
         if dtype.kind == "b":
             return Labels(raw.astype(np.intp), [False, True])
         if dtype.kind in "mM":

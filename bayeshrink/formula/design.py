@@ -79,6 +79,7 @@ class Design:
     types: dict[str, ColumnType] = field(default_factory=dict)
     formula: str | None = None  # None for a model given as arrays.
     positional: bool = False  # The arrays had no column names.
+    ones_first: bool = False  # Their first column held only ones.
 
     @property
     def has_intercept(self) -> bool:
@@ -87,7 +88,7 @@ class Design:
     @property
     def labelled_width(self) -> int:
         """Labelled blocks end in a constant column, unless they begin with one."""
-        return len(self.names) + 1 + (not self.has_intercept)
+        return len(self.names) + 1 + (not (self.has_intercept or self.ones_first))
 
     @property
     def chunk_size(self) -> int:

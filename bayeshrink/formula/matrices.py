@@ -41,6 +41,8 @@ def array_design(endog: Any, exog: Any, weights: Any, subset: Any) -> tuple[Desi
     if subset is not None:
         table = replace(table, rows=subset_rows(frame, subset))
     design = column_design(names, Expression(response, "c0", [key]), positional)
+    first = table.arrays[names[0]]
+    design.ones_first = isinstance(first, np.ndarray) and bool(np.all(first == 1))
     return design, InMemory(table.snapshot())
 
 
