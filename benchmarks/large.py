@@ -27,13 +27,13 @@ def part(number: int) -> pd.DataFrame:
 
 
 def measured(label: str, data: Any) -> list[str]:
-    """Memory is the resident size, sampled 20 times a second, of this process and its children."""
+    """Memory is Linux's proportional set size, which counts a shared library only once in all."""
     me, done, samples = psutil.Process(), threading.Event(), []
     processes = [me, *me.children(recursive=True)]
 
     def watch() -> None:
-        while not done.wait(0.05):
-            samples.append([process.memory_info().rss / 2**20 for process in processes])
+        while not samples or not done.wait(0.2):
+            samples.append([process.memory_full_info().pss / 2**20 for process in processes])
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
@@ -41,7 +41,7 @@ def measured(label: str, data: Any) -> list[str]:
     elapsed = time.perf_counter() - start
     done.set()
     error = np.abs((res.params.iloc[1:] - TRUTH) / res.bse.iloc[1:]).max()
-    memory = (f"{size:.0f} MB" for size in (np.max(samples), np.sum(samples, axis=1).max()))
+    memory = (f"{size:.0f} MB" for size in (sum(samples[0]), max(map(sum, samples))))
     return [label, f"{res.nobs:,}", f"{elapsed:.0f} s", *memory, f"{error:.1f}"]
 
 
@@ -56,7 +56,7 @@ def main(mode: str, rows: str = "1e8") -> None:
         options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
         with Client(dashboard_address=None, **options):
             row = measured("Two Dask workers", dd.from_map(part, numbers, meta=part(0)[:0]))
-    header = ["Source", "Rows", "Time", "Largest process", "All processes", "Worst error / s.e."]
+    header = ["Source", "Rows", "Time", "Memory before", "Peak memory", "Worst error / s.e."]
     print_table("Larger than memory", header, [row])
 
 

@@ -48,7 +48,7 @@ def ms(value: float) -> str:
 
 def against(label: str, peer: Job, ours: list[Job]) -> Row:
     theirs, *times = seconds(peer, *ours)
-    return [label, ms(theirs), *(f"{theirs / t:.1f}x" for t in times)]
+    return [label, ms(theirs), *(f"{theirs / t:.{1 if theirs > t else 2}f}x" for t in times)]
 
 
 def simulated(n: int, k: int, levels: int = 0, seed: int = 0) -> tuple[str, pd.DataFrame]:
