@@ -18,6 +18,10 @@ class DataError(ShrinkError):
     """The data cannot be fitted or predicted as they stand."""
 
 
+class TooFewRows(DataError):
+    """No residual degree of freedom is left."""
+
+
 class FileFormatError(ShrinkError):
     """A fit cannot be saved, or a file is not one that this release can open."""
 

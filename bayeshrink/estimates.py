@@ -181,6 +181,24 @@ class Estimates:
             statistic=wald, distribution="chi2", df_denom=rank, dist_args=(rank,)
         )
 
+    def compare_f_test(self, restricted: "Estimates") -> tuple[float, float, int]:
+        """Least squares' F statistic, p-value and degrees of freedom for a nested model.
+
+        statsmodels' anova_lm reads `ssr`, so it must be given the two fits' `ols`.
+        """
+        ls, df = self._ls, self._ls.rank - restricted._ls.rank
+        if df < 1 or ls.n != restricted._ls.n:
+            raise ShrinkError(
+                "The restricted model must have fewer coefficients, and the same rows."
+            )
+        statistic = _ratio(restricted._ls.rss - ls.rss, df * self._ols_sigma**2)
+        return statistic, self._f_tail(statistic, df), df
+
+    def _f_tail(self, statistic: float, df: int) -> float:
+        if self.use_t:
+            return float(special.fdtrc(df, self.df_resid, max(statistic, 0)))
+        return float(special.chdtrc(df, df * max(statistic, 0)))
+
     @property
     def fvalue(self) -> float:
         """Least squares' F statistic for all the terms but the constant."""
@@ -188,9 +206,7 @@ class Estimates:
 
     @property
     def f_pvalue(self) -> float:
-        if self.use_t:
-            return float(special.fdtrc(self.df_model, self.df_resid, max(self.fvalue, 0)))
-        return float(special.chdtrc(self.df_model, self.df_model * max(self.fvalue, 0)))
+        return self._f_tail(self.fvalue, self.df_model)
 
     # Fit statistics, as in statsmodels, for the shrunken coefficients.
 

@@ -1,6 +1,8 @@
 """The way in: check the arguments, read the rows once, and hand over to the core."""
 
 import copy
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -14,7 +16,7 @@ from .core.least_squares import LeastSquares
 from .core.priors import Prior, as_prior, positive
 from .core.triangle import Triangle
 from .data.sources import InMemory, Source
-from .errors import DataError, ShrinkError
+from .errors import DataError, ShrinkError, ShrinkWarning, TooFewRows
 from .formula.build import formula_design
 from .formula.design import Design
 from .formula.matrices import array_design
@@ -59,7 +61,17 @@ class Model:
 
     def fit(self) -> ShrinkResults:
         """Compute the posterior. The rows have been read already, so this is quick."""
-        return ShrinkResults(self)
+        try:
+            return ShrinkResults(self)
+        except TooFewRows as error:
+            raise TooFewRows(" ".join([str(error), *self._causes_of_few_rows()])) from None
+
+    def _causes_of_few_rows(self) -> Iterator[str]:
+        if self.incomplete:
+            yield f"Another {self.incomplete:,} rows were dropped for missing values."
+        widest = max(self.design.terms, key=lambda term: len(term.columns))
+        if len(widest.columns) > 1:
+            yield f"The largest term, {widest.name!r}, has {len(widest.columns):,} columns."
 
     def with_prior(self, prior: str | Prior) -> Self:
         """The same model under another prior."""
@@ -95,6 +107,15 @@ class Model:
 
     def source(self, data: Any, weights: Any, labelled: bool = False) -> Source:
         weights = self.weight_column if weights is None else weights
+        triangle = self.least_squares.triangle
+        typical = np.exp(triangle.log_weights / triangle.rows)
+        if weights is None and not 1 / 5 <= typical <= 5:
+            warnings.warn(
+                f"The new rows get a weight of 1, but the training rows' were typically "
+                f"{typical:.3g}. That sets the noise of a new response, so pass weights=.",
+                ShrinkWarning,
+                stacklevel=4,
+            )
         return new_source(self.design, data, weights, labelled)
 
     def rows(self, new_data: Any, weights: Any, aliasing: Aliasing) -> Rows:
@@ -164,6 +185,8 @@ class ShrinkOLS(Model):
         missing: str = "drop",
         subset: Any = None,
     ) -> None:
+        if isinstance(endog, str):
+            raise ShrinkError("For a formula, call ShrinkOLS.from_formula(formula, data).")
         _check_early(prior, sigma, missing)
         self._read(*array_design(endog, exog, weights, subset), weights, missing)
         self._configure(prior, toward, center, sigma)

@@ -73,7 +73,7 @@ class ShrinkResults(Estimates):
     def predict(self, new_data: Any = None, *, exog: Any = None) -> pd.Series:
         """Predictive means, one for each input row; lazy for a Dask frame."""
         new_data = either(new_data, exog)
-        weights = None if new_data is None or self.model.weight_column is None else 1.0
+        weights = None if new_data is None or not self.model.weighted else 1.0
         if is_dask_dataframe(new_data):
             return LazyPrediction(self, new_data, weights).predicted_mean
         rows = self.model.rows(new_data, weights, self._aliasing)

@@ -76,7 +76,7 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
     def predict_distribution(self, X: Any) -> Prediction:
         """The exact predictive distribution of each row's response."""
         columns = self._columns(self._validated(X))
-        return self.results_.get_prediction(columns)
+        return self.results_.get_prediction(columns, weights=1.0)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predictive means and, if asked, the standard error of each new response."""

@@ -76,7 +76,9 @@ except ShrinkError as error:
 # Shrinkage biases each coefficient toward zero in return for better predictions, so a credible
 # interval can miss a real effect far more often than its level suggests. Claims about one
 # coefficient therefore rest on least squares: `pvalues`, `t_test` and `f_test` are OLS's under any
-# prior, and `conf_int` is OLS's interval, stretched where needed to hold `params`.
+# prior, and `conf_int` is OLS's interval, stretched where needed to hold `params`. For R's
+# `anova(small, big)`, call `big.compare_f_test(small)`; statsmodels' `anova_lm` is valid only for
+# the fits' `ols`.
 #
 # `toward` names a submodel to shrink toward. Its terms get no prior of their own, though their
 # estimates move as the others are shrunk. Here are 34 penguins, with a model too rich for so few.

@@ -40,7 +40,7 @@ print(report)
 
 # %% [markdown]
 # "Not dominant" is the usual verdict for a particular frame, so read the sizes. The worst loss is
-# smaller than the most that can be gained, and at this fit's own estimate shrinkage still gains.
+# smaller than the most that can be gained, and at the least-squares estimate shrinkage still gains.
 # The plot shows the risk as the true coefficients move away from zero, in this fit's direction and
 # in the worst one that the search found.
 
@@ -68,12 +68,12 @@ print(safe.dominance(new))
 safe.plot_risk(new)
 
 # %% [markdown]
-# Safety has a price: the targeted prior shrinks less, and gains less at best.
+# Safety has a price: the targeted prior gains less at best.
 
 # %%
 sizes = {"Stein": report.table().nats, "Targeted": safe.dominance(new).table().nats}
 print(pd.DataFrame(sizes).round(3))
-print(f"Shrinkage: Stein {res.shrinkage:.0%}, Targeted {safe.shrinkage:.0%}")
+print(f"Effective coefficients: Stein {res.edf:.2f}, Targeted {safe.edf:.2f}")
 
 # %% [markdown]
 # One or two rows inform too few directions for any safe shrinkage, and `Targeted` then gives least

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..errors import DataError
+from ..errors import TooFewRows
 from .canonical import Canonical, Group
 from .least_squares import LeastSquares
 from .mixture import ScaleMixture
@@ -61,7 +61,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
         and ls.saturated
         and (ls.df == 0 or ls.p >= ls.n or ls.df < ls.rank)
     ):
-        raise _too_few_rows(ls, 'Use more rows, fewer terms, a known sigma, or prior="ridge".')
+        raise _too_few_rows(ls, 'Use more rows, fewer terms, or prior="ridge".')
     canonical = canonical_form(prior.proper)
     if estimated and canonical.p0 == ls.n:
         raise _too_few_rows(ls, "Use more rows, or leave fewer terms unshrunk.")
@@ -80,9 +80,9 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     return Fit(problem, ls, canonical, posterior, why_flat)
 
 
-def _too_few_rows(ls: LeastSquares, remedy: str) -> DataError:
+def _too_few_rows(ls: LeastSquares, remedy: str) -> TooFewRows:
     repeats = f" ({ls.df} repeated)" if ls.df else ""
-    return DataError(
+    return TooFewRows(
         f"Too few rows: {ls.n}{repeats} for {ls.p} coefficients leaves no residual degrees "
         f"of freedom from which to estimate the noise. {remedy}"
     )

@@ -205,6 +205,8 @@ def as_prior(prior: Any) -> Prior:
             f"prior must be one of {listing(NAMED)} or a Prior object such as Stein(), "
             f"not {prior!r}."
         )
+    if prior.lower() == "targeted":
+        raise ShrinkError("The targeted prior needs its rows: pass Targeted(new_data).")
     if prior not in NAMED:
         raise ShrinkError(f"Unknown prior {prior!r}. {suggestion(prior, NAMED)}")
     return NAMED[prior]()

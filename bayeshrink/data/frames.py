@@ -1,5 +1,6 @@
 """One frame in memory: its columns by name, its rows by position."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
@@ -136,6 +137,11 @@ class Frame:
     def align(self, values: Any, name: str) -> Any:
         """One value a row, from a column's name, a Series (by label), an array or a number."""
         if isinstance(values, str):
+            if values not in self._keys and re.search(r"[-+*/<>=(]", values):
+                raise DataError(
+                    f"The data have no column {values!r}, and {name} is not evaluated as an "
+                    "expression. Compute it, and pass the result."
+                )
             return self.column(values)
         return aligned(values, self.index, name, by_label=self.labelled)
 

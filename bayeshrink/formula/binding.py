@@ -3,6 +3,7 @@
 import ast
 import copy
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from types import ModuleType
@@ -48,6 +49,9 @@ class Scope:
         if called:
             raise FormulaError(f"The formula calls {name!r}, but no such function is defined.")
         raise self.unknown(name)
+
+    def defines(self, name: str) -> bool:
+        return name in self.namespace or name in BUILT_IN
 
     def unknown(self, name: str) -> FormulaError:
         return FormulaError(f"The data have no column {name!r}. {suggestion(name, self.columns)}")
@@ -166,6 +170,10 @@ class _Binder:
         if isinstance(node, ast.Name):
             return stand_in(self.scope.lookup(node.id, called))
         functions = {id(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
+        dotted = ast.unparse(node)
+        root = dotted.partition(".")[0]
+        if re.fullmatch(r"[\w.]+", dotted) and not called and not self.scope.defines(root):
+            raise self.scope.unknown(dotted)
         names = {
             part.id: self.scope.lookup(part.id, id(part) in functions)
             for part in ast.walk(node)

@@ -1,5 +1,6 @@
 """From a formula and its training data to a Design."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,6 +25,13 @@ from .survey import Shape, ordered_levels, survey
 from .terms import Parser, Term, split_formula, term_name
 from .tokens import Atom
 
+_R_HABITS = {
+    r"\bns\(": "For R's ns(x, 4), write cr(x, df=4, constraints='center').",
+    r"\brelevel\(": "For R's relevel(g, 'b'), write C(g, Treatment('b')).",
+    r"(?<![\w.])c\(": "For R's c(1, 2), write [1, 2].",
+    r"%in%": "For R's a %in% b, write b:a as a term, or a.isin(b) inside one.",
+}
+
 
 def formula_design(
     formula: str, data: Any, namespace: Mapping[str, Any], weights: Any, subset: Any, missing: str
@@ -37,7 +45,7 @@ def formula_design(
     try:
         response, bound, terms = _read(formula, scope, roles)
     except FormulaError as error:
-        raise FormulaError(f"{error}{_quoting_hint(formula, names)}") from error.__cause__
+        raise FormulaError(f"{error}{_hint(formula, names)}") from error.__cause__
 
     everything = [response, *bound.values()]
     columns = [c for c in used_columns(b.expression for b in everything) if c in scope.columns]
@@ -91,7 +99,11 @@ def _read(
     return response, bound, terms
 
 
-def _quoting_hint(formula: str, names: list[str]) -> str:
+def _hint(formula: str, names: list[str]) -> str:
+    """The spelling that a formula which failed may have needed."""
+    for habit, remedy in _R_HABITS.items():
+        if re.search(habit, formula):
+            return f" {remedy}"
     for name in names:
         quoted = any(f"{mark}{name}{mark}" in formula for mark in "`'\"")
         if name in formula and not quoted and not name.replace(".", "_").isidentifier():

@@ -73,6 +73,8 @@ def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) 
         return column_atom(written[1:-1])
     shown, code = [], []
     words = [match.group().lstrip() for match in matches]
+    if words[:2] == ["1", "|"]:
+        raise FormulaError(f"There are no random effects, such as ({written}). Use a factor.")
     if "#" in words:
         raise FormulaError(f"Cannot read the term {written!r}: a formula takes no comments.")
     for kind, word, after in zip(kinds, words, [*words[1:], ""], strict=True):

@@ -60,7 +60,7 @@ class DominanceReport:
         """The three sizes, in nats and as shares of the minimax risk."""
         nats = pd.Series(
             [self.max_gain, self.gain_at_estimate, self.worst_excess],
-            ["Most that can be gained", "Gain at this fit's estimate", "Worst loss"],
+            ["Most that can be gained", "Gain at the OLS estimate", "Worst loss"],
         )
         return pd.DataFrame({"nats": nats, "share": nats / (self.minimax_risk or 1.0)})
 
@@ -91,7 +91,7 @@ class DominanceReport:
         else:
             loss = f"The worst loss comes if the true coefficients lie {place}"
         return (
-            f"{loss}, in the direction of worst_params. This fit's estimate lies "
+            f"{loss}, in the direction of worst_params. The OLS estimate lies "
             f"{self.signal:.3g} standard errors from the center."
         )
 

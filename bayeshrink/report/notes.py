@@ -40,6 +40,8 @@ def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
     yield f"{shrunk} shrunk toward {target}, by {percent(results.shrinkage)} on average."
     if post.flat > canonical.p0:
         yield f"That is in the {post.mixture.size} directions that the targeted rows inform."
+    if not post.isotropic or post.flat > canonical.p0:
+        yield "Directions differ in this, so a single coefficient can grow."
 
     free = [names[j] for j in canonical.free_columns]
     unshrunk = [listing(free)] if free else []
@@ -47,6 +49,7 @@ def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
         unshrunk.insert(0, "the overall level")
     if unshrunk:
         yield f"Left unshrunk: {' and '.join(unshrunk)}."
+        yield "What is left unshrunk still adjusts to the rest."
     elif fit.problem.toward is None and fit.ls.constant is not None:
         yield "That includes the intercept, because minimax shrinkage needs three coefficients;"
         yield 'toward="1" would leave it alone, and give least squares.'

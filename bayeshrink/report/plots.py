@@ -175,7 +175,7 @@ def plot_risk(
         ax.plot(curve.signal, curve.risk, style, color=colour, label=name)
     ax.axhline(report.minimax_risk, color=ORANGE, linestyle="--", label="Least squares (minimax)")
     here = report.minimax_risk - report.gain_at_estimate
-    ax.plot(report.signal, here, "o", color="black", label="This fit's estimate")
+    ax.plot(report.signal, here, "o", color="black", label="This fit's OLS estimate")
     if reach > 20 * near:
         ax.set_xscale("symlog", linthresh=1, linscale=0.5)
         ax.xaxis.set_major_formatter("{x:g}")
