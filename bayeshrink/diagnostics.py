@@ -55,10 +55,8 @@ class Study:
         return (r @ self._basis).T @ (r @ (np.nan_to_num(given) - post.center)) / self.sigma
 
     def _row(self, theta: Array, draws: int | None = None) -> dict[str, float]:
-        flat, (gain, se) = (
-            self._risk.flat,
-            self._risk.gain(theta[self._risk.posterior.shrunk], draws),
-        )
+        flat = self._risk.flat
+        gain, se = self._risk.gain(theta[self._risk.posterior.shrunk], draws)
         return {"risk": flat - gain, "flat_risk": flat, "gain": gain, "se": se}
 
     def risk(self, params: Any, draws: int | None) -> pd.Series:

@@ -113,6 +113,10 @@ class Estimates:
         return self.model.problem.sigma or (np.nan if lacking else np.sqrt(ls.rss / ls.df))
 
     @property
+    def _has_ols(self) -> bool:
+        return not np.isnan(self._ols_sigma)
+
+    @property
     def _ols_bse(self) -> Array:
         return self._ols_sigma * lengths(self._ls.basis.T)
 
@@ -132,15 +136,16 @@ class Estimates:
         """Least squares' two-sided p-values."""
         return self._labelled(2 * self._ols_law.cdf(-np.abs(self.tvalues.to_numpy())))
 
-    def _ols_bounds(self, alpha: float) -> Array:
-        reach = self._ols_law.ppf(tails(alpha)[0]) * self._ols_bse
-        bounds = np.c_[self._ls.params + reach, self._ls.params - reach]
-        bounds[self._ls.aliasing.aliased] = np.nan
-        return bounds
+    def _ols_estimates(self, alpha: float) -> Array:
+        """Columns: each estimate and its confidence bounds. An aliased coefficient has NaN."""
+        reach, params = self._ols_law.ppf(tails(alpha)[0]) * self._ols_bse, self._ls.params
+        table = np.c_[params, params + reach, params - reach]
+        table[self._ls.aliasing.aliased] = np.nan
+        return table
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Least squares' confidence intervals, stretched where needed to hold `params`."""
-        (low, high), params = self._ols_bounds(alpha).T, self._posterior.params
+        (_, low, high), params = self._ols_estimates(alpha).T, self._posterior.params
         return self._labelled(np.c_[np.minimum(low, params), np.maximum(high, params)])
 
     def _contrast(self, hypothesis: Any) -> tuple[Array, Array, Array]:
@@ -150,7 +155,7 @@ class Estimates:
         except (patsy.PatsyError, ValueError) as error:
             raise ShrinkError(f"Cannot read the hypothesis {hypothesis!r}: {error}") from error
         ls, rows = self._ls, constraint.coefs
-        if not np.isnan(self._ols_sigma) and not ls.aliasing.estimable(rows).all():
+        if self._has_ols and not ls.aliasing.estimable(rows).all():
             aliased = listing(self.model.design.names[j] for j in ls.aliasing.aliased)
             raise ShrinkError(f"The data cannot test {hypothesis!r}, because {aliased} is aliased.")
         effect = rows @ ls.params

@@ -46,7 +46,7 @@ class ShrinkResults(Estimates):
 
     def _require_least_squares(self, what: str) -> None:
         ls = self._ls
-        if np.isnan(self._ols_sigma):
+        if not self._has_ols:
             raise DataError(
                 f"{what} needs least squares, which does not exist here: {ls.n} rows for {ls.p} "
                 "coefficients leave no residual degrees of freedom. Use loo() to judge the fit."

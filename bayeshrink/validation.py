@@ -75,7 +75,7 @@ def compare_priors(
 ) -> pd.DataFrame:
     low, high = tails(alpha)
     # Least squares must survive the loss of a row.
-    has_ols = results.df_resid >= (2 if results.use_t else 1) and not np.isnan(results._ols_sigma)
+    has_ols = results.df_resid >= (2 if results.use_t else 1) and results._has_ols
     if priors is None:
         priors = ["stein", "adaptive", "ridge"] if has_ols else ["ridge"]
         if not any(_is_default(results.prior, kind) for kind in NAMED.values()):

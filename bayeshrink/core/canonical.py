@@ -104,8 +104,8 @@ class Canonical:
             if self._implicit is not None:
                 # One level's column gave way to the constant, and so became the reference.
                 share = self._implicit[columns]
-                for i in [i for i, j in enumerate(columns) if share[i] and j not in position][:1]:
-                    root = root - np.outer(share / share[i], root[i])
+                if gone := [i for i, j in enumerate(columns) if share[i] and j not in position]:
+                    root = root - np.outer(share / share[gone[0]], root[gone[0]])
             if present:
                 found.append(Group([position[columns[i]] for i in present], root[present], pure))
         return found

@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Array, Indices, spans
 from .mixture import ScaleMixture
 from .quadrature import PRECISE, Integrand, Nodes, Quadrature
+from .triangle import triangular
 
 MAX_LOG_G = 300.0  # Beyond this, g times any variance is as good as infinite, or zero.
 
@@ -163,9 +164,8 @@ def _whiten(a: Any, base: Array, slope: Array) -> tuple[Array, Array, float]:
     """
     inverse, log_det = np.eye(len(a)), 0.0
     if base.any():
-        # numpy only: taking turns with scipy would set their two thread pools against each other.
-        root: Any = np.linalg.qr(np.vstack([(a * np.sqrt(base)).T, inverse]), mode="r")
-        inverse = np.linalg.inv(root).T
+        root = triangular(np.vstack([(a * np.sqrt(base)).T, inverse]))
+        inverse = np.asarray(np.linalg.inv(root).T, float)
         log_det = 2 * np.log(np.abs(root.diagonal())).sum()
     u, s, _ = np.linalg.svd(inverse @ (a * np.sqrt(slope)), full_matrices=False)
     return u.T @ inverse, s**2, log_det

@@ -55,12 +55,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
             ls, problem.names, problem.groups, columns, constant, keep_all, not estimated
         )
 
-    if (
-        estimated
-        and not prior.proper
-        and ls.saturated
-        and (ls.df == 0 or ls.p >= ls.n or ls.df < ls.rank)
-    ):
+    if estimated and not prior.proper and ls.saturated and (ls.df < ls.rank or ls.p >= ls.n):
         raise _too_few_rows(ls, 'Use more rows, fewer terms, or prior="ridge".')
     canonical = canonical_form(prior.proper)
     if estimated and canonical.p0 == ls.n:

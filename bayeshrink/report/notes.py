@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from ..core.priors import Targeted
 from ..errors import listing
-from .baseline import has_ols
 from .dominance import BASIS
 from .text import percent
 
@@ -58,7 +57,7 @@ def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
 
 
 def _claims(results: "ShrinkResults") -> Iterator[str]:
-    if not has_ols(results):
+    if not results._has_ols:
         yield (
             "There are too few distinct rows for least squares, so there are no tests and no "
             "guarantee. The coefficients and their credible intervals serve prediction; loo() "
@@ -93,7 +92,7 @@ def _data(results: "ShrinkResults") -> Iterator[str]:
         yield f"{_were(model.incomplete, 'row')} dropped for missing values."
     names = model.exog_names
     aliased = [names[j] for j in results._ls.aliasing.aliased]
-    if aliased and has_ols(results):
+    if aliased and results._has_ols:
         whose = "" if results.aliased else " by OLS"  # A proper prior keeps every column.
         yield (
             f"Aliased (a linear combination of earlier columns), and so given no coefficient"

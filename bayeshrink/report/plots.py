@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, ShrinkError, suggestion
-from .baseline import has_ols, ols_estimates
 from .canvas import BLUE, GREEN, GREY, ORANGE, axes, label, legend
 from .profile import Profile
 from .text import coverage
@@ -37,8 +36,8 @@ def plot_coefficients(
     unit = self._ls.spreads()[shown] if standardize else 1.0
     shrunken = np.c_[self.params, self.credible_int(alpha)]
     layers = [(f"Shrunken, {coverage(alpha)} credible", shrunken, BLUE, "o")]
-    if has_ols(self):
-        ols = ols_estimates(self, alpha)
+    if self._has_ols:
+        ols = self._ols_estimates(alpha)
         layers.append((f"OLS, {coverage(alpha)} confidence", ols, ORANGE, "s"))
 
     ticks = [label(self.model.exog_names[j]) for j in shown]

@@ -8,7 +8,6 @@ from statsmodels.iolib.summary import Summary
 
 from ..arrays import Array
 from ..prediction import tails
-from .baseline import has_ols, ols_estimates
 from .notes import notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
@@ -40,7 +39,7 @@ def _overview(results: "ShrinkResults") -> Cells:
         ("Shrinkage:", percent(results.shrinkage)),
         ("Effective coefficients:", f"{results.edf:.2f}"),
         ("Noise s.d.:" if results.use_t else "Noise s.d. (known):", number(results.scale**0.5)),
-        ("Prob (OLS F-statistic):", f"{results.f_pvalue:.3g}" if has_ols(results) else "none"),
+        ("Prob (OLS F-statistic):", f"{results.f_pvalue:.3g}" if results._has_ols else "none"),
     ]
     return [[*a, *b] for a, b in zip(left, right, strict=True)]
 
@@ -55,8 +54,8 @@ def _coefficients(results: "ShrinkResults", alpha: float) -> Table:
     columns = [["", *map(one_line, results.model.exog_names)]]
     columns += estimates(np.c_[results.params, results.credible_int(alpha)])
     groups = {f"Shrunken, {coverage(alpha)} credible": 3}
-    if has_ols(results):
-        columns += estimates(ols_estimates(results, alpha))
+    if results._has_ols:
+        columns += estimates(results._ols_estimates(alpha))
         test = "P>|t|" if results.use_t else "P>|z|"
         columns.append([test, *(f"{p:.3f}" for p in results.pvalues)])
         groups[f"OLS, {coverage(alpha)} confidence"] = 4
