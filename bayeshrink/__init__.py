@@ -1,9 +1,9 @@
 """R-style regression with Bayesian shrinkage and exact predictive distributions."""
 
 from . import datasets
-from .core.canonical import Axes, Canonical
-from .core.mixture import ScaleMixture
-from .core.priors import Adaptive, Flat, Prior, Ridge, Stein, Targeted
+from .core.priors.builtin import Adaptive, Flat, Prior, Ridge, Stein, Targeted
+from .core.priors.canonical import Axes, Canonical
+from .core.priors.mixture import ScaleMixture
 from .errors import DataError, FileFormatError, FormulaError, ShrinkError, ShrinkWarning
 from .means import ShrinkMeans
 from .model import ShrinkOLS

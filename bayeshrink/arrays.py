@@ -1,4 +1,4 @@
-"""Array types, and the one rule for how many rows are held at a time."""
+"""Array types, the one rule for how many rows are held at a time, and sums of logs."""
 
 from collections.abc import Iterator
 
@@ -14,3 +14,12 @@ def spans(rows: int, width: int, cells: int = 2**16) -> Iterator[slice]:
     """Cut `rows` into runs whose rows-by-`width` work arrays hold about `cells` values."""
     step = max(1, cells // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def log_sum_exp(terms: Array) -> Array:
+    """Down the first axis. scipy's version costs a tenth of a small fit."""
+    top = terms.max(axis=0)
+    top = np.where(np.isfinite(top), top, 0.0)
+    with np.errstate(divide="ignore"):
+        shares = terms - top
+        return top + np.log(np.exp(shares, out=shares).sum(axis=0))

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array
-from .core.dominance import assess
-from .core.future import Future
-from .core.priors import positive
-from .core.risk import Risk
+from .core.decision.dominance import assess
+from .core.decision.risk import Risk
+from .core.priors.builtin import positive
+from .core.priors.future import Future
 from .errors import DataError, ShrinkError
 from .formula.structure import coefficient_vector
 from .report.dominance import DominanceReport

@@ -9,12 +9,12 @@ import patsy
 from scipy import special
 
 from .arrays import Array
-from .core.aliasing import lengths
-from .core.dominance import Verdict, verdict_by_rule
+from .core.decision.dominance import Verdict, verdict_by_rule
 from .core.fit import solve
-from .core.priors import Prior
-from .core.quantiles import QuantileSolver
-from .core.student import Student
+from .core.linear.aliasing import lengths
+from .core.numerics.student import Student
+from .core.posterior.quantiles import QuantileSolver
+from .core.priors.builtin import Prior
 from .errors import ShrinkError, listing
 from .prediction import tails
 

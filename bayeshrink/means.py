@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array
-from .core.aliasing import Aliasing
-from .core.covariance import as_covariance, covariance_root, semidefinite_root
-from .core.joint import joint_logpdf
-from .core.least_squares import LeastSquares
-from .core.priors import Prior
-from .core.triangle import Triangle, triangular
+from .core.linear.aliasing import Aliasing
+from .core.linear.covariance import as_covariance, covariance_root, semidefinite_root
+from .core.linear.least_squares import LeastSquares
+from .core.linear.triangle import Triangle, triangular
+from .core.posterior.joint import joint_logpdf
+from .core.priors.builtin import Prior
 from .errors import DataError, ShrinkError
 from .formula.expression import Expression
 from .formula.matrices import column_design

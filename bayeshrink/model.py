@@ -10,20 +10,21 @@ from typing import Any, Self
 import numpy as np
 import patsy
 
-from .core.aliasing import Aliasing
 from .core.fit import Problem
-from .core.least_squares import LeastSquares
-from .core.priors import Prior, as_prior, positive
-from .core.triangle import Triangle
+from .core.linear.aliasing import Aliasing
+from .core.linear.least_squares import LeastSquares
+from .core.linear.triangle import Triangle
+from .core.priors.builtin import Prior, as_prior, positive
 from .data.sources import InMemory, Source
 from .errors import DataError, ShrinkError, ShrinkWarning, TooFewRows
 from .formula.build import formula_design
 from .formula.design import Design
 from .formula.matrices import array_design
+from .formula.new_rows import new_source
 from .formula.structure import coefficient_vector, level_groups, submodel
 from .formula.survey import no_rows
 from .results import ShrinkResults
-from .rows import NewRows, Rows, TrainingRows, estimable_batches, new_source, stack
+from .rows import NewRows, Rows, TrainingRows, estimable_batches, stack
 
 
 class Model:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array, spans
-from .core.joint import joint_logpdf
-from .core.quantiles import QuantileSolver
+from .core.posterior.joint import joint_logpdf
+from .core.posterior.quantiles import QuantileSolver
 from .data.frames import COPY_LIMIT
 from .errors import DataError, ShrinkError
 from .formula.expression import Expression

@@ -10,7 +10,7 @@ import pandas as pd
 from narwhals.dependencies import is_dask_dataframe
 
 from . import diagnostics, validation
-from .core.priors import Prior
+from .core.priors.builtin import Prior
 from .errors import DataError, ShrinkError
 from .estimates import Estimates
 from .lazy import LazyPrediction

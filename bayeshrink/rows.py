@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array, Indices
-from .core.aliasing import Aliasing, lengths
-from .core.triangle import Triangle
-from .data.frames import Chunk, Frame, aligned, is_frame, read_weights
-from .data.sources import InMemory, Selection, Source, is_partitioned, open_source
+from .core.block import Block
+from .core.linear.aliasing import Aliasing, lengths
+from .core.linear.triangle import Triangle
+from .data.frames import Chunk, aligned, read_weights
+from .data.sources import InMemory, Source
 from .errors import DataError, ShrinkWarning, listing
-from .formula.design import Block, Design
-from .formula.matrices import positional_table
+from .formula.design import Design
 
 # Irregular multipliers, so that a checksum notices a changed value or a changed order.
 _MULTIPLIERS = (1.5 + np.sin(np.arange(16384.0) ** 2) / 2) * np.resize([1, -1], 16384)
@@ -164,7 +164,7 @@ class TrainingRows(SourceRows):
                 rows, checksum = rows + len(block.matrix), checksum + _checksum(block)
                 if rows > triangle.rows:
                     raise _edited()
-                yield labels[slice(chunk.size) if block.rows is None else block.rows], block
+                yield labels[block.where], block
                 labels = labels[chunk.size :]
         slack = 1e-12 * lengths(triangle.r) + 1e-13 * np.abs(checksum)
         if rows != triangle.rows or (np.abs(checksum - self.totals.checksum) > slack).any():
@@ -214,8 +214,9 @@ def estimable_batches(
     start = lost = 0
     for chunk in chunks:
         block = design.encode(chunk, labelled)
-        where = slice(start, start + block.size) if block.rows is None else start + block.rows
-        batch, start = _batch(block, len(design.names), where), start + block.size
+        whole = isinstance(block.where, slice)
+        where = slice(start, start + chunk.size) if whole else start + np.r_[block.where]
+        batch, start = _batch(block, len(design.names), where), start + chunk.size
         if len(aliasing.aliased):
             estimable = np.flatnonzero(aliasing.estimable(batch.x))
             lost, batch = lost + len(batch.x) - len(estimable), batch.take(estimable)
@@ -242,52 +243,3 @@ def stack(batches: Iterable[Batch], p: int, y: Array | None = None) -> Triangle:
         block = np.array(batch.x if y is None else np.c_[batch.x, batch.y], order="F")
         triangle = triangle.add(block, batch.weights)
     return triangle
-
-
-def new_source(design: Design, data: Any, weights: Any, labelled: bool = False) -> Source:
-    """New data in any form that the model's own data could take, or one row as a Series."""
-    columns = design.columns(labelled)
-    if is_partitioned(data):
-        return open_source(data, Selection(columns, weights))
-    if isinstance(data, pd.Series):
-        data = _series_as_frame(data, columns, by_position=design.positional)
-    if design.formula is None and not labelled and _by_position(design, data):
-        return InMemory(positional_table(design, data, weights))
-    frame = Frame(data)
-    if isinstance(weights, str) and weights not in frame.names:
-        raise DataError(
-            f"The new rows need their weights, but have no column {weights!r}. "
-            "Add it, or pass weights=, such as weights=1."
-        )
-    return InMemory(frame.table(columns, weights))
-
-
-def _by_position(design: Design, data: Any) -> bool:
-    """A model of unnamed columns reads a frame in order, unless it has the coefficients' names."""
-    if not is_frame(data) or not design.positional:
-        return not is_frame(data)
-    known = set(design.names)
-    named = [name for name in Frame(data).names if name in known]
-    if len(named) == len(known) and named != design.names:
-        raise DataError(
-            f"The model's columns had no names, and were called {listing(design.names)}. The new "
-            "frame has those names in another order. Reorder it, or pass an array."
-        )
-    return len(named) < len(known)
-
-
-def _series_as_frame(series: pd.Series, columns: list[str], by_position: bool) -> Any:
-    """A Series is one column if the model needs just that, and otherwise one row."""
-    if columns == [str(series.name)]:
-        return series.to_frame()
-    if len(series) < 10**5 and set(columns) <= set(map(str, series.index)):
-        return pd.DataFrame([series.tolist()], [series.name or 0], series.index)
-    if not any(isinstance(label, str) for label in series.index[:1]):
-        if by_position:
-            return series
-        if len(columns) == 1 and series.name is None:
-            return series.to_frame(columns[0])
-    raise DataError(
-        f"A Series can be one row, labelled {listing(columns)}, or the model's only column, "
-        "under that name. This one is neither; pass a DataFrame."
-    )

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .arrays import Array
-from .core.priors import Prior
+from .core.priors.builtin import Prior
 from .errors import DataError, import_extra
 from .model import ShrinkOLS
 from .prediction import Prediction

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array
-from .core.aliasing import Aliasing
 from .core.leave_one_out import leave_one_out
-from .core.posterior import Posterior
-from .core.priors import NAMED, Prior, as_prior
+from .core.linear.aliasing import Aliasing
+from .core.posterior.rotated import Posterior
+from .core.priors.builtin import NAMED, Prior, as_prior
 from .data.frames import Chunk
 from .errors import DataError
 from .formula.design import Design

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import TooFewRows
-from .canonical import Canonical, Group
-from .least_squares import LeastSquares
-from .mixture import ScaleMixture
-from .posterior import Posterior
-from .priors import Prior
+from .linear.least_squares import LeastSquares
+from .posterior.rotated import Posterior
+from .priors.builtin import Prior
+from .priors.canonical import Canonical, Group
+from .priors.mixture import ScaleMixture
 
 
 @dataclass(frozen=True)

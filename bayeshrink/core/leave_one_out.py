@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ..arrays import Array, Indices, log_sum_exp
 from ..errors import ShrinkError
-from .evidence import Noise, log_sum_exp
 from .fit import Fit, solve
-from .least_squares import LeastSquares
-from .posterior import Posterior
-from .predictive import Predictive
-from .student import Student
-from .triangle import Triangle
+from .linear.least_squares import LeastSquares
+from .linear.triangle import Triangle
+from .numerics.predictive import Predictive
+from .numerics.student import Student
+from .posterior.evidence import Noise
+from .posterior.rotated import Posterior
 
 MAX_REFITS = 1000
 

@@ -9,7 +9,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -59,6 +59,21 @@ class Source(ABC):
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
         """Summarise every partition and merge the summaries in order."""
 
+    def chunks(self, size: int) -> Iterator[Chunk]:
+        """Every row in order, in this process."""
+        return (chunk for table in self.tables() for chunk in table.chunks(size))
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The rows' labels."""
+        first, *rest = [table.labels for table in self.tables()] or [pd.RangeIndex(0)]
+        return first.append(rest) if rest else first
+
+    @property
+    def labelled(self) -> bool:
+        """False if the index only counts the rows."""
+        return True
+
 
 @dataclass(frozen=True)
 class InMemory(Source):
@@ -66,6 +81,10 @@ class InMemory(Source):
 
     def tables(self) -> Iterator[Table]:
         yield self.table
+
+    @property
+    def labelled(self) -> bool:
+        return self.table.labelled
 
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
         return summarise(self.table.chunks(chunk_size))

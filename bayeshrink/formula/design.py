@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array, Indices
+from ..core.block import Block
 from ..data.columns import as_labels, as_numbers, is_missing, level_codes
 from ..data.frames import Chunk
 from ..data.kinds import ColumnType
@@ -57,18 +58,6 @@ class TermInfo(NamedTuple):
         return [i for piece in self.pieces for i in range(piece.start, piece.stop)]
 
 
-@dataclass(frozen=True)
-class Block:
-    """The complete rows of a chunk, as numbers."""
-
-    size: int  # Of the chunk.
-    rows: Indices | None  # Their positions in it, or None for all.
-    matrix: Array  # Fortran-ordered: X, or for labelled rows [X, y - offset] and perhaps 1.
-    offset: Array | float
-    weights: Array | None
-    incomplete: int
-
-
 @dataclass
 class Design:
     names: list[str]
@@ -112,9 +101,10 @@ class Design:
         chunk = conformed(chunk, self.types)
         rows, incomplete = usable_rows(chunk, self._columns[labelled][1], labelled, missing)
         chunk = chunk if rows is None else chunk[rows]
+        where = slice(0, size) if rows is None else rows
         out = np.empty((self.labelled_width if labelled else p, chunk.size))
         if not chunk.size:
-            return Block(size, rows, out.T, 0.0, chunk.weights, incomplete)
+            return Block(where, out.T, p, 0.0, chunk.weights, incomplete=incomplete)
 
         values = [factor.encode(chunk) for factor in self.factors]
         with np.errstate(all="ignore"):
@@ -129,7 +119,7 @@ class Design:
             bad = int(np.flatnonzero(~np.isfinite(out).all(axis=1))[0])
             name = next((term.name for term in self.terms if bad in term.columns), "offset")
             raise not_finite(name, out[bad][~np.isfinite(out[bad])][0])
-        return Block(size, rows, out.T, offset, chunk.weights, incomplete)
+        return Block(where, out.T, p, offset, chunk.weights, incomplete=incomplete)
 
 
 def _fill(out: Array, piece: Piece, values: list[Any]) -> None:

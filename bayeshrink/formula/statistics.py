@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..core.triangle import Triangle
+from ..core.linear.triangle import Triangle
 
 # Quantiles are exact while a variable has at most this many distinct values.
 MAX_DISTINCT = 2**18

@@ -7,8 +7,8 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from ..arrays import Array
-from ..core.canonical import Group
 from ..core.fit import Submodel
+from ..core.priors.canonical import Group
 from ..errors import FormulaError, ShrinkError, suggestion
 from .design import Design, TermInfo
 from .terms import Parser, Term, term_name

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..core.priors import Targeted
+from ..core.priors.builtin import Targeted
 from ..errors import listing
 from .dominance import BASIS
 from .text import percent

@@ -91,7 +91,7 @@ def _sample(model: "Model", data: Any) -> tuple[pd.DataFrame, Array]:
     kept, response, keys = pd.DataFrame(), np.empty(0), np.empty(0)
     for chunk in (c for table in source.tables() for c in table.chunks(design.chunk_size)):
         block = design.encode(chunk, labelled=True)
-        chunk = conformed(chunk if block.rows is None else chunk[block.rows], design.types)
+        chunk = conformed(chunk[np.r_[block.where]], design.types)
         if not chunk.size:
             continue
         rows = pd.DataFrame({name: as_series(c) for name, c in chunk.columns.items()})

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ..core.fit import Problem, Submodel
-from ..core.least_squares import LeastSquares
-from ..core.priors import NAMED, Prior, Targeted
-from ..core.triangle import Triangle
+from ..core.linear.least_squares import LeastSquares
+from ..core.linear.triangle import Triangle
+from ..core.priors.builtin import NAMED, Prior, Targeted
 from ..errors import FileFormatError
 from ..formula.structure import level_groups
 from ..means import ShrinkMeans

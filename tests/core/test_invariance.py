@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bayeshrink import ShrinkOLS
-from bayeshrink.core.triangle import Triangle
+from bayeshrink.core.linear.triangle import Triangle
 
 PRIORS = st.sampled_from(["stein", "adaptive", "ridge"])
 SEEDS = st.integers(0, 10**6)

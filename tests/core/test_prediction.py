@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 from bayeshrink import DataError, ShrinkError, ShrinkOLS
-from bayeshrink.core.student import Student, TabulatedStudent
+from bayeshrink.core.numerics.student import Student, TabulatedStudent
 
 PRIORS = ["flat", "stein", "adaptive", "ridge"]
 

@@ -8,8 +8,8 @@ from scipy import integrate, special
 
 from bayeshrink import Ridge, ShrinkOLS, Stein
 from bayeshrink.core.fit import Problem, Submodel, solve
-from bayeshrink.core.least_squares import LeastSquares
-from bayeshrink.core.triangle import Triangle
+from bayeshrink.core.linear.least_squares import LeastSquares
+from bayeshrink.core.linear.triangle import Triangle
 
 
 def canonical_fit(d, df, signal, sigma=None, exponent=None):

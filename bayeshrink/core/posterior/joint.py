@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..linear.triangle import Triangle, triangular
+from ..numerics.student import log_gamma_ratio
 from .evidence import Evidence, Noise
-from .posterior import Posterior
-from .student import log_gamma_ratio
-from .triangle import Triangle, triangular
+from .rotated import Posterior
 
 
 def joint_logpdf(posterior: Posterior, new: Triangle) -> float:

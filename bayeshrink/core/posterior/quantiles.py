@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, spans
+from ...arrays import Array, spans
+from ..numerics.student import Student
 from .interpolation import interpolant
-from .posterior import Posterior
-from .student import Student
+from .rotated import Posterior
 from .thinning import Rule, thinned_rule
 
 LARGE_JOB = 250_000  # In rows times nodes.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices
-from ..errors import ShrinkError
-from .aliasing import TOLERANCE, Aliasing, echelon, lengths, solve_upper
-from .least_squares import LeastSquares
-from .triangle import triangular
+from ...arrays import Array, Indices
+from ...errors import ShrinkError
+from ..linear.aliasing import TOLERANCE, Aliasing, echelon, lengths, solve_upper
+from ..linear.least_squares import LeastSquares
+from ..linear.triangle import triangular
 
 
 class Group(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .aliasing import TOLERANCE, lengths
+from ..linear.aliasing import TOLERANCE, lengths
+from ..linear.triangle import triangular
 from .canonical import Axes, Canonical
-from .triangle import triangular
 
 
 def standard_axes(canonical: Canonical) -> Axes:

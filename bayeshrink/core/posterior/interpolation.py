@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
 
-from ..arrays import Array, spans
-from .posterior import Posterior
-from .predictive import Predictive
-from .student import Student
+from ...arrays import Array, spans
+from ..numerics.predictive import Predictive
+from ..numerics.student import Student
+from .rotated import Posterior
 
 TOLERANCE = 1e-9  # Of a row's spread.
 _SHARES = 20  # Chebyshev points in log(share).

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
+from ...arrays import Array
+from ...errors import DataError
 from .aliasing import TOLERANCE, Aliasing, echelon, lengths, rounding_scale, solve_upper
 from .triangle import Triangle
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask, spans
-from ..errors import ShrinkError
+from ...arrays import Array, Indices, Mask, spans
+from ...errors import ShrinkError
 
 PRECISE = 22.0  # The precision of a fit, in nats: relative errors of about exp(-22).
 _STRIDE = 4  # A first scan visits every fourth lattice point.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
-from .evidence import Evidence, Noise
-from .future import Future
-from .posterior import Posterior
-from .student import log_gamma_ratio
+from ...arrays import Array
+from ..numerics.student import log_gamma_ratio
+from ..posterior.evidence import Evidence, Noise
+from ..posterior.rotated import Posterior
+from ..priors.future import Future
 
 BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
 _FEWEST_PAIRS, _MOST_PAIRS = 16, 256  # Antithetic pairs in a batch.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, spans
-from .canonical import Canonical
-from .evidence import MAX_LOG_G, Evidence, Noise, log_sum_exp
-from .mixture import ScaleMixture
-from .predictive import Predictive
-from .quadrature import Nodes
-from .student import Student
+from ...arrays import Array, log_sum_exp, spans
+from ..numerics.predictive import Predictive
+from ..numerics.quadrature import Nodes
+from ..numerics.student import Student
+from ..priors.canonical import Canonical
+from ..priors.mixture import ScaleMixture
+from .evidence import MAX_LOG_G, Evidence, Noise
 
 _TINY = 1e-280  # Stands in for a variance of zero, which could not be divided by.
 

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask
-from ..errors import ShrinkError
-from .evidence import log_sum_exp
+from ...arrays import Array, Indices, Mask, log_sum_exp
+from ...errors import ShrinkError
 from .student import Student
 
 

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import ShrinkError, listing, suggestion
+from ...arrays import Array
+from ...errors import ShrinkError, listing, suggestion
+from ..linear.covariance import covariance_root
+from ..linear.triangle import Triangle
 from .canonical import Canonical
-from .covariance import covariance_root
 from .future import Future, effective_dimension
 from .mixture import ScaleMixture, SteinKernel, power_law
 from .standardise import standard_axes
-from .triangle import Triangle
 
 _LEAST_EXPONENT = 1e-4  # Below this a Stein prior cannot be told from the flat one.
 _TOO_FEW = "no minimax prior can shrink fewer than three coefficients"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices
-from .posterior import Posterior
-from .predictive import Predictive
-from .student import Student
+from ...arrays import Array, Indices
+from ..numerics.predictive import Predictive
+from ..numerics.student import Student
+from .rotated import Posterior
 
 # Errors in a quantile, relative to its row's spread.
 _NESTED = (1e-6, 1.5e-5, 3e-3)  # Of three nested rules on the probes: to use, to check, to start.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
+from ...arrays import Array
 
 
 @dataclass(frozen=True)

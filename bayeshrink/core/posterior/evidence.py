@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices, spans
-from .mixture import ScaleMixture
-from .quadrature import PRECISE, Integrand, Nodes, Quadrature
-from .triangle import triangular
+from ...arrays import Array, Indices, log_sum_exp, spans
+from ..linear.triangle import triangular
+from ..numerics.quadrature import PRECISE, Integrand, Nodes, Quadrature
+from ..priors.mixture import ScaleMixture
 
 MAX_LOG_G = 300.0  # Beyond this, g times any variance is as good as infinite, or zero.
 
@@ -48,15 +48,6 @@ class Noise:
         np.log(terms, out=terms)
         terms *= -self.df / 2
         return terms
-
-
-def log_sum_exp(terms: Array) -> Array:
-    """Down the first axis. scipy's version costs a tenth of a small fit."""
-    top = terms.max(axis=0)
-    top = np.where(np.isfinite(top), top, 0.0)
-    with np.errstate(divide="ignore"):
-        shares = terms - top
-        return top + np.log(np.exp(shares, out=shares).sum(axis=0))
 
 
 class Evidence:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .future import Future, effective_dimension
-from .posterior import Posterior
+from ...arrays import Array
+from ..posterior.rotated import Posterior
+from ..priors.future import Future, effective_dimension
 from .risk import Gain, Risk
 
 _SLACK = 1e-9  # The conditions usually hold with equality.

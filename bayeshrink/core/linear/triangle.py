@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import Array
+from ...arrays import Array
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import ShrinkError, listing
+from ...arrays import Array
+from ...errors import ShrinkError, listing
 
 _ROUNDING = 1e-12  # An eigenvalue of the correlation matrix smaller than this is zero.
 

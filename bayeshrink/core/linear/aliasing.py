@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
-from ..arrays import Array, Indices, Mask
+from ...arrays import Array, Indices, Mask
 
 # A column is aliased if changing each column by this fraction of its length makes it so.
 # That is free of units, and keeps NIST's Filip (2e-10) at full rank.

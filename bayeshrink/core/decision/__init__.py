@@ -1,0 +1,1 @@
+"""Risk, and whether a prior dominates least squares."""

@@ -1,0 +1,1 @@
+"""Least squares, and the linear algebra on which everything else rests."""

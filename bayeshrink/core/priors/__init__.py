@@ -1,0 +1,1 @@
+"""The canonical form, and the priors that are written in it."""

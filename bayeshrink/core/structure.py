@@ -1,0 +1,40 @@
+"""The terms of a model, as far as the mathematics needs to know them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class OrdinaryTerm(NamedTuple):
+    """Some columns of X. The intercept has no factors, and a main effect has one."""
+
+    name: str
+    columns: list[int]
+    factors: list[str]
+    numeric: bool  # None of its factors is categorical.
+
+
+class PooledTerm(NamedTuple):
+    """Terms with the same `group` have the same levels and codes."""
+
+    name: str  # As in "(x|g)".
+    group: str
+    effects: list[str]  # The names of the columns of z.
+    levels: int
+    correlated: bool
+
+
+class CurveTerm(NamedTuple):
+    """The part of a curve that is not straight. Its straight part is among the columns of X."""
+
+    name: str  # As in "s(x, by=g)".
+    inputs: list[str]
+    by: list[str] | None  # The names of the levels that have a curve each.
+
+
+@dataclass(frozen=True)
+class Structure:
+    ordinary: Sequence[OrdinaryTerm] = ()
+    pooled: Sequence[PooledTerm] = ()
+    curves: Sequence[CurveTerm] = ()
+    variance: Sequence[str] = ()  # The names of the variance formula's columns, with no intercept.
