@@ -4,7 +4,6 @@ A pass over a source applies one function to the chunks of each partition and me
 summaries, so that memory, streams and Dask share all the code above this module.
 """
 
-import sys
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,14 +16,13 @@ import pandas as pd
 from narwhals.dependencies import is_dask_dataframe
 
 from ..errors import DataError
+from ..progress import progress
 from .columns import Labels, as_numbers
 from .frames import Chunk, Frame, Table, is_frame, missing_column, subset_rows
 
 T = TypeVar("T")
 Summarise = Callable[[Iterable[Chunk]], T]
 Merge = Callable[[T, T], T]
-
-PROGRESS_DELAY = 2.0  # Seconds that a pass over a stream takes before it shows a progress bar.
 
 
 @dataclass(frozen=True)
@@ -180,15 +178,8 @@ class Stream(Partitioned):
     """A function that returns an iterator of frames."""
 
     def _tables(self) -> Iterator[Table]:
-        from tqdm.auto import tqdm
-
-        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-        with tqdm(
-            unit=" rows", unit_scale=True, delay=PROGRESS_DELAY, leave=False, disable=not watched
-        ) as bar:
-            for frame in _frames(self.data):
-                yield self.selection.table(frame)
-                bar.update(len(frame.index))
+        frames = progress(_frames(self.data), "Reading", "rows", size=lambda f: len(f.index))
+        return map(self.selection.table, frames)
 
     def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]:
         part = _Part.of(summarise, chunk_size, self._tables())

@@ -14,8 +14,7 @@ import pytest
 import statsmodels.formula.api as smf
 from samples import assert_close, assert_same_fit, houses, ols, without
 
-from bayeshrink import DataError, FormulaError, ShrinkOLS
-from bayeshrink.data import sources
+from bayeshrink import DataError, FormulaError, ShrinkOLS, progress
 
 FORMULA = "price ~ town * center(area) + bs(age, df=5) + poly(w, 2) + C(beds) + offset(w)"
 # Sorted, so that "ayr", the reference level, appears last.
@@ -270,6 +269,12 @@ def test_progress_shows_only_in_a_terminal(monkeypatch, terminal):
     screen = io.StringIO()
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(sources, "PROGRESS_DELAY", 0)
+    monkeypatch.setattr(progress, "DELAY", 0)
     ols("price ~ age", lambda: pieces(DATA))
     assert (" rows" in screen.getvalue()) == terminal
+
+
+def test_a_stream_in_a_program_with_no_stderr(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    monkeypatch.setattr(progress, "DELAY", 0)
+    assert_same_fit(ols("price ~ age", lambda: pieces(DATA)), ols("price ~ age", DATA))
