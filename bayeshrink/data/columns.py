@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -14,7 +15,8 @@ from ..arrays import Array, Indices, Mask
 from ..errors import DataError, listing
 
 _Number = Real | Decimal | np.bool_
-_EXACT_BELOW = 2**53  # Past this, float64 cannot tell neighbouring integers apart.
+EXACT_BELOW = 2**53  # Past this, float64 cannot tell neighbouring integers apart.
+_FEW_CATEGORIES = 4096  # With more, a run of rows lists only those that it holds.
 
 
 @dataclass(frozen=True)
@@ -23,28 +25,31 @@ class Labels:
 
     codes: Indices
     values: list[Any]
-    declared: bool = False  # The order of `values` comes from a categorical dtype.
-    ordered: bool = False
+    declared: pd.CategoricalDtype | None = None  # The dtype that they came in, if categorical.
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.values, self.declared, self.ordered)
+        return Labels(self.codes[rows], self.values, self.declared)
 
     def counts(self) -> Indices:
         return np.bincount(self.codes + np.intp(1), minlength=len(self.values) + 1)[1:]
 
     def present(self) -> list[Any]:
-        return [self.values[i] for i in np.flatnonzero(self.counts())]
+        return list(compress(self.values, self.counts().tolist()))
 
     def spread(self, per_value: Any, missing: Any, dtype: Any) -> np.ndarray:
         """Give each row the entry of `per_value` that belongs to its label."""
         table = np.fromiter([*per_value, missing], dtype, len(self.values) + 1)
         return table.take(self.codes)
 
+    def categorical(self, dtype: pd.CategoricalDtype) -> pd.Categorical:
+        places = dtype.categories.get_indexer(pd.Index(self.values, tupleize_cols=False))
+        return pd.Categorical.from_codes(self.spread(places, -1, np.intp), dtype=dtype)
 
-# A numpy array of numbers, Labels, or a pandas array of dates or durations.
+
+# A numpy vector or matrix of numbers, Labels, or a pandas array of dates or durations.
 Column: TypeAlias = Any
 
 
@@ -53,7 +58,7 @@ def plain_column(name: str, raw: Any) -> Column:
     dtype = raw.dtype
     if isinstance(raw, np.ndarray):
         if raw.ndim != 1:
-            raise DataError(f"{name!r} must hold one number or label in each row, not several.")
+            return _from_matrix(name, raw)
         if dtype.kind in "fiu":
             return np.ascontiguousarray(raw, dtype.newbyteorder("="))
         if dtype.kind == "b":
@@ -62,7 +67,10 @@ def plain_column(name: str, raw: Any) -> Column:
             return pd.Series(raw).array
         return _from_objects(name, raw.astype(object, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
-        return Labels(raw.codes, raw.categories.tolist(), True, bool(raw.ordered))
+        if len(raw.categories) <= _FEW_CATEGORIES:
+            return Labels(raw.codes, raw.categories.tolist(), dtype)
+        codes, present = pd.factorize(raw)
+        return Labels(codes, raw.categories[present.codes].tolist(), dtype)
     if isinstance(dtype, pd.ArrowDtype):
         return from_arrow(name, raw.__arrow_array__())
     if isinstance(dtype, pd.PeriodDtype):
@@ -74,6 +82,16 @@ def plain_column(name: str, raw: Any) -> Column:
     if dtype.kind in "fiu":
         return raw.to_numpy(float, na_value=np.nan)
     return raw if dtype.kind in "mM" else _from_objects(name, raw)
+
+
+def _from_matrix(name: str, raw: np.ndarray) -> Column:
+    if raw.ndim != 2 or not raw.shape[1]:
+        raise DataError(f"{name!r} must be a vector or a matrix, but has shape {raw.shape}.")
+    if raw.shape[1] == 1:
+        return plain_column(name, raw[:, 0])
+    if raw.dtype.kind in "fiu":
+        return raw
+    return as_numbers(name, plain_column(name, raw.ravel())).reshape(raw.shape)
 
 
 def from_arrow(name: str, array: Any) -> Column:
@@ -130,7 +148,8 @@ def _times(content: str, values: list[Any]) -> pd.Index | None:
 
 def is_missing(column: Column) -> Mask:
     if isinstance(column, np.ndarray):
-        return np.isnan(column)
+        gaps: Any = np.isnan(column)
+        return gaps if gaps.ndim == 1 else gaps.any(axis=1)
     return column.codes < 0 if isinstance(column, Labels) else column.isna()
 
 
@@ -143,7 +162,7 @@ def as_labels(column: Column) -> Labels:
 
 def spelling(value: Any) -> str:
     """A value as a text file has it: 2.0 is "2"."""
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_BELOW
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < EXACT_BELOW
     return str(int(value) if whole else value)
 
 
@@ -174,11 +193,11 @@ def as_numbers(name: str, column: Column) -> Array:
 def as_series(column: Column) -> pd.Series:
     """A column as a formula's own code sees it. Its dtype does not depend on the rows at hand."""
     if isinstance(column, np.ndarray):
-        return pd.Series(column.astype(float), copy=False)
+        return pd.Series(column.astype(float), copy=False) if column.ndim == 1 else column * 1.0
     if not isinstance(column, Labels):
         return pd.Series(column.as_unit("us"), copy=True)
-    if column.ordered:
-        return pd.Series(pd.Categorical.from_codes(column.codes, column.values, ordered=True))
+    if column.declared is not None and column.declared.ordered:
+        return pd.Series(column.categorical(column.declared))
     content = infer_dtype(column.values)
     series = pd.Series(column.spread(column.values, np.nan, object), dtype=object)
     if content == "boolean":
@@ -193,22 +212,3 @@ def label_key(label: Any) -> str | float:
         return label
     label = label.to_timestamp() if isinstance(label, pd.Period) else label
     return str(pd.Timestamp(label) if isinstance(label, datetime.date) else label)
-
-
-def level_codes(name: str, labels: Labels, levels: list[Any]) -> Indices:
-    """The position of each row's label among `levels`; -1 where it is missing."""
-    for value in labels.values:
-        if isinstance(value, float) and abs(value) >= _EXACT_BELOW:
-            raise DataError(
-                f"{name!r} has the level {value:g}, which is too large to be told from its "
-                "neighbours. Correct such rows, or give the column as text."
-            )
-    position = {level: i for i, level in enumerate(levels)}
-    codes = labels.spread((position.get(label_key(v), -2) for v in labels.values), -1, np.intp)
-    if len(codes) and codes.min() == -2:
-        raise DataError(
-            f"{name!r} has levels that the model does not know: "
-            f"{listing(labels[codes == -2].present())}. Recode them to one of {listing(levels)}, "
-            "or refit with them included."
-        )
-    return codes

@@ -1,5 +1,6 @@
 """One frame in memory: its columns by name, its rows by position."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
@@ -58,7 +59,8 @@ class Table:
 
     def snapshot(self) -> "Table":
         """A copy, if the table is small enough to afford one."""
-        if len(self.index) * (len(self.arrays) + 1) > COPY_LIMIT:
+        width = 1 + sum(math.prod(array.shape[1:]) for array in self.arrays.values())
+        if len(self.index) * width > COPY_LIMIT:
             return self
         arrays = {name: _copy(array) for name, array in self.arrays.items()}
         return replace(self, arrays=arrays, weights=_copy(self.weights))
@@ -76,6 +78,8 @@ def _read(name: str, raw: Any) -> Column:
     if raw.implementation.is_pyarrow():
         return from_arrow(name, raw.to_native())
     dtype = raw.dtype
+    if dtype == nw.Struct:
+        raise DataError(f"{name!r} must hold one number or label in each row, not named fields.")
     values = (raw.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else raw).to_numpy()
     if isinstance(dtype, nw.Enum):
         values = pd.Categorical(values, dtype.categories, ordered=True)
@@ -107,17 +111,16 @@ class Frame:
 
     def __init__(self, data: Any, first_row: int = 0) -> None:
         self._data: Any
-        self.labelled = isinstance(data, pd.DataFrame)
+        labels = None
         if isinstance(data, Mapping) or _fields(data):
-            columns = {key: data[key] for key in _fields(data) or data}
-            self.labelled = any(isinstance(each, pd.Series | Mapping) for each in columns.values())
-            data = _from_columns(columns)
-        if isinstance(data, dict):
-            self._data, keys, rows = data, list(data), len(next(iter(data.values())))
+            self._data, labels, rows = _from_columns({k: data[k] for k in _fields(data) or data})
+            keys = list(self._data)
         else:
-            self._data = data if isinstance(data, pd.DataFrame) else _from_other_library(data)
+            labels = data.index if isinstance(data, pd.DataFrame) else None
+            self._data = _from_other_library(data) if labels is None else data
             keys, rows = list(self._data.columns), len(self._data)
-        self.index = data.index if self.labelled else pd.RangeIndex(first_row, first_row + rows)
+        self.labelled = labels is not None
+        self.index = pd.RangeIndex(first_row, first_row + rows) if labels is None else labels
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))
 
@@ -134,7 +137,7 @@ class Frame:
         weights = None if weights is None else self.align(weights, "weights")
         return Table(self.index, arrays, weights, labelled=self.labelled)
 
-    def align(self, values: Any, name: str) -> Any:
+    def align(self, values: Any, name: str, matrix: bool = False) -> Any:
         """One value a row, from a column's name, a Series (by label), an array or a number."""
         if isinstance(values, str):
             if values not in self._keys and re.search(r"[-+*/<>=(]", values):
@@ -143,7 +146,7 @@ class Frame:
                     "expression. Compute it, and pass the result."
                 )
             return self.column(values)
-        return aligned(values, self.index, name, by_label=self.labelled)
+        return aligned(values, self.index, name, by_label=self.labelled, matrix=matrix)
 
 
 def is_frame(data: Any) -> bool:
@@ -155,20 +158,31 @@ def _fields(data: Any) -> tuple[str, ...] | None:
     return data.dtype.names if isinstance(data, np.ndarray) else None
 
 
-def _from_columns(columns: dict[Any, Any]) -> Any:
-    """A frame; or the dict itself, if it holds equally long vectors already."""
-    shapes = {each.shape if type(each) is np.ndarray else () for each in columns.values()}
-    if len(shapes) == 1 and len(shapes.pop()) == 1:
-        return columns
+def _from_columns(columns: dict[Any, Any]) -> tuple[dict[Any, Any], pd.Index | None, int]:
+    """Equally long vectors and matrices, the rows' labels if they have any, and their number."""
+    shapes = {each.shape[:1] if type(each) is np.ndarray else () for each in columns.values()}
+    if len(shapes) == 1 and (shape := shapes.pop()):
+        return columns, None, shape[0]
+    matrices = {key: each for key, each in columns.items() if getattr(each, "ndim", 1) > 1}
+    vectors = columns | {key: _row_numbers(each) for key, each in matrices.items()}
     one_row = not any(map(is_list_like, columns.values()))
     try:
-        return pd.DataFrame(columns, index=[0] if one_row else None, copy=False)
+        frame = pd.DataFrame(vectors, index=[0] if one_row else None, copy=False)
     except (ValueError, TypeError) as error:
         lengths = {key: len(value) for key, value in columns.items() if isinstance(value, Sized)}
         raise DataError(
             f"The data's columns must be equally long vectors, but their lengths are {lengths} "
             f"({error})."
         ) from error
+    labelled = any(isinstance(each, pd.Series | Mapping) for each in vectors.values())
+    matrices = {k: aligned(v, frame.index, repr(k), matrix=True) for k, v in matrices.items()}
+    return dict(frame.items()) | matrices, frame.index if labelled else None, len(frame)
+
+
+def _row_numbers(matrix: Any) -> Any:
+    """A vector that has the matrix's length, and its labels."""
+    numbers = np.arange(matrix.shape[0])
+    return pd.Series(numbers, matrix.index) if isinstance(matrix, pd.DataFrame) else numbers
 
 
 def _from_other_library(data: Any) -> nw.DataFrame[Any]:
@@ -196,33 +210,50 @@ def missing_column(name: str, names: Sequence[str]) -> DataError:
     return DataError(f"The data have no column {name!r}. {suggestion(name, names)}")
 
 
-def aligned(values: Any, index: pd.Index, name: str, by_label: bool = True) -> Any:
-    """An array with one entry for each row of `index`."""
-    if isinstance(values, pd.Series):
-        if by_label and not values.index.equals(index):
-            if not values.index.is_unique:
-                raise DataError(
-                    f"{name} cannot be aligned with the rows by label, because its index repeats "
-                    "labels. Pass an array to match by position."
-                )
-            positions = values.index.get_indexer(index)
-            if (positions < 0).any():
-                raise DataError(
-                    f"{name} has no value for the rows labelled {listing(index[positions < 0])}. "
-                    "A Series is aligned by label; pass an array to match by position."
-                )
-            values = values.iloc[positions]
-        values = unwrap(values)
-    else:
-        values = as_array(name, values)
-        if values.ndim == 0:
-            return np.broadcast_to(values, len(index))
-    if values.shape != (len(index),):
+def aligned(
+    values: Any, index: pd.Index, name: str, by_label: bool = True, matrix: bool = False
+) -> Any:
+    """An array with one entry for each row of `index`; if `matrix`, perhaps several."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if by_label and isinstance(values, pd.Series | pd.DataFrame):
+        values = _in_order_of(index, values, name)
+    values = unwrap(values) if isinstance(values, pd.Series) else as_array(name, values)
+    if values.ndim == 0:
+        return np.broadcast_to(values, len(index))
+    if values.shape[1:] == (1,):
+        values = values[:, 0]
+    if len(values) != len(index) or values.ndim > 1 + matrix:
         raise DataError(
             f"{name} must have one value for each of the {len(index):,} rows, "
             f"but has shape {values.shape}."
         )
     return values
+
+
+def _in_order_of(index: pd.Index, values: Any, name: str) -> Any:
+    """A Series or frame with the rows of `index`. Named levels match in any order, as in pandas."""
+    names, wanted = values.index.names, index.names
+    if names != wanted and None not in names and Counter(names) == Counter(wanted):
+        values = values.reorder_levels(wanted)
+    if values.index.equals(index):
+        return values
+    if not values.index.is_unique:
+        raise DataError(
+            f"{name} cannot be aligned with the rows by label, because its index repeats "
+            "labels. Pass an array to match by position."
+        )
+    if values.index.nlevels < index.nlevels and set(names) <= set(wanted) - {None}:
+        index = index.droplevel([i for i, level in enumerate(wanted) if level not in names])
+        index = index.reorder_levels(names) if len(names) > 1 else index
+    alike = values.index.nlevels == index.nlevels
+    positions = values.index.get_indexer(index) if alike else np.full(len(index), -1)
+    if (positions < 0).any():
+        raise DataError(
+            f"{name} has no value for the rows labelled {listing(index[positions < 0])}. "
+            "A Series is aligned by label; pass an array to match by position."
+        )
+    return values.iloc[positions]
 
 
 def subset_rows(frame: Frame, subset: Any) -> Indices:

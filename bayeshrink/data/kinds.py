@@ -16,17 +16,20 @@ from .columns import (
     as_numbers,
     as_text,
     is_missing,
-    label_key,
-    level_codes,
-    spelling,
 )
+from .levels import label_keys, level_codes, positions_of
 
 NUMBERS, BOOLEANS, TEXT, LABELS = "numbers", "booleans", "text", "labels"
 DATES, ZONED_DATES, DURATIONS = "dates", "dates with a time zone", "durations"
 
 # Chunks that disagree are read as the last of these kinds that any of them has.
 _WIDENING = (BOOLEANS, LABELS, NUMBERS, TEXT)
-_PARSED_BY_READERS = re.compile(r"\s*([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|true|false)\s*", re.I)
+# Text that a reader of files parses, and that is not how the parsed value would be written.
+_FRAGILE = re.compile(
+    r"""\n(?!(?:-?[1-9]\d{0,14}|0|-?(?:0|[1-9]\d{0,6})\.\d{0,7}[1-9]|True|False)\n)
+    ([ \t]*(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:true|false))[ \t]*)\n""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,10 @@ class ColumnType:
         if kind == NUMBERS:
             return ColumnType(kind, whole=column.dtype.kind != "f")
         if isinstance(column, Labels):
-            order = [label_key(value) for value in column.values] if column.ordered else None
-            fragile = next(filter(_is_fragile, column.values), None) if kind == TEXT else None
-            return ColumnType(kind, order=order, fragile=fragile)
+            dtype = column.declared
+            order = label_keys(dtype.categories.tolist()) if dtype and dtype.ordered else None
+            fragile = kind == TEXT and _FRAGILE.search("\n".join(["", *column.values, ""]))
+            return ColumnType(kind, order=order, fragile=fragile[1] if fragile else None)
         return ColumnType(kind, zone=column.tz if kind == ZONED_DATES else None)
 
     def merge(self, name: str, other: "ColumnType") -> "ColumnType":
@@ -103,14 +107,17 @@ class ColumnType:
             return np.full(rows, np.nan)
         if self.kind in _WIDENING:
             values = self.order or ([False, True] if self.kind == BOOLEANS else [])
-            return Labels(np.full(rows, -1), values, ordered=self.order is not None)
+            return self._in_order("", Labels(np.full(rows, -1), values))
         times = pd.array(np.full(rows, "NaT", "m8[s]" if self.kind == DURATIONS else "M8[s]"))
         return times.tz_localize(self.zone) if self.zone else times
 
     def _in_order(self, name: str, labels: Labels) -> Labels:
-        if self.order is None or (labels.ordered and labels.values == self.order):
+        if self.order is None or (
+            labels.declared and labels.declared.ordered and labels.values == self.order
+        ):
             return labels
-        return Labels(level_codes(name, labels, self.order), self.order, True, True)
+        codes = level_codes(name, labels, positions_of(self.order))
+        return Labels(codes, self.order, pd.CategoricalDtype(self.order, ordered=True))
 
 
 def _kind(column: Column) -> str | None:
@@ -121,10 +128,3 @@ def _kind(column: Column) -> str | None:
     if isinstance(column, Labels):
         return {"string": TEXT, "boolean": BOOLEANS}.get(infer_dtype(column.values), LABELS)
     return DURATIONS if column.dtype.kind == "m" else ZONED_DATES if column.tz else DATES
-
-
-def _is_fragile(text: str) -> bool:
-    if not _PARSED_BY_READERS.fullmatch(text):
-        return False
-    word = text.strip().title()
-    return text != (word if word in ("True", "False") else spelling(float(text)))

@@ -30,6 +30,7 @@ class Bound:
     offset: bool = False
     contrast: Any = None
     levels: Any = None
+    pooled: bool = False  # It groups the rows for a pooled term.
 
 
 class Scope:
@@ -57,10 +58,10 @@ class Scope:
         return FormulaError(f"The data have no column {name!r}. {suggestion(name, self.columns)}")
 
     def borrow(self, name: str) -> bool:
-        """Take a caller's vector with one value a row as a column, which new data must have."""
+        """Take a caller's array with one entry a row as a column, which new data must have."""
         value = self.namespace.get(name)
-        if isinstance(value, np.ndarray | pd.Series | list) and len(np.shape(value)) == 1:
-            if len(value) == self.rows:
+        if isinstance(value, np.ndarray | pd.Series | pd.DataFrame | list):
+            if np.ndim(value) in (1, 2) and len(value) == self.rows:
                 self.borrowed[name] = value
         return name in self.borrowed
 

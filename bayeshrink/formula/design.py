@@ -1,19 +1,23 @@
 """A fitted formula as plain data, and the one routine that turns a chunk into numbers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from ..core.block import Block
-from ..data.columns import as_labels, as_numbers, is_missing, level_codes
+from ..data.columns import as_labels, as_numbers, is_missing
 from ..data.frames import Chunk
 from ..data.kinds import ColumnType
+from ..data.levels import Unseen, level_codes, positions_of
 from ..errors import DataError
 from .expression import Expression
+from .pieces import Piece, TermInfo, fill
+
+__all__ = ["Design", "Factor", "Piece", "TermInfo"]
 
 
 @dataclass
@@ -21,41 +25,33 @@ class Factor:
     expression: Expression
     levels: list[Any] | None = None  # None for a numeric factor.
     width: int = 1
+    pooled: bool = False  # An unseen level gets a negative code of its own.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_positions"}
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return positions_of(self.levels or [])
 
     def encode(self, chunk: Chunk) -> Any:
         """The level codes, or the numbers with one row for each of the factor's columns."""
+        if not chunk.size:
+            shape = (self.width, 0) if self.width > 1 else 0
+            return np.empty(shape, float if self.levels is None else np.intp)
         name, value = self.expression.name, self.expression.evaluate(chunk)
         if self.levels is None:
             numbers = as_numbers(name, value)
             if numbers.size != self.width * chunk.size:
-                raise DataError(f"The term {name!r} no longer has {self.width} columns.")
+                raise DataError(
+                    f"The term {name!r} has {numbers.size // chunk.size} column(s), but had "
+                    f"{self.width} in the fit."
+                )
             return numbers.T
-        codes = level_codes(name, as_labels(value), self.levels)
-        if codes.min() < 0:
+        codes = level_codes(name, as_labels(value), self._positions, self.pooled)
+        if (codes == -1).any():
             raise not_finite(name, np.nan)
         return codes
-
-
-class Piece(NamedTuple):
-    """Design columns start:stop, the products of some factors' columns, the first varying fastest.
-
-    A categorical factor comes with its coding: one row a column, one column a level.
-    """
-
-    start: int
-    stop: int
-    factors: list[int]
-    codings: list[Array | None]
-
-
-class TermInfo(NamedTuple):
-    name: str
-    factors: list[int]
-    pieces: list[Piece]
-
-    @property
-    def columns(self) -> list[int]:
-        return [i for piece in self.pieces for i in range(piece.start, piece.stop)]
 
 
 @dataclass
@@ -69,6 +65,7 @@ class Design:
     formula: str | None = None  # None for a model given as arrays.
     positional: bool = False  # The arrays had no column names.
     ones_first: bool = False  # Their first column held only ones.
+    richer: Any = None  # Pooled terms, curves and the variance formula, if there are any.
 
     @property
     def has_intercept(self) -> bool:
@@ -95,50 +92,57 @@ class Design:
         both = (self.expressions(False), self.expressions(True))
         return [(used_columns(each), required_columns(each)) for each in both]
 
-    def encode(self, chunk: Chunk, labelled: bool, missing: str = "drop") -> Block:
-        """Labelled rows need a response and a positive weight; others need neither."""
+    def encode(
+        self, chunk: Chunk, labelled: bool, missing: str = "drop", unseen: str = "raise"
+    ) -> Block:
+        """Labelled rows need a response and a positive weight; others need neither.
+
+        Under unseen="nan", rows with an unknown level or outside a basis are left out.
+        """
+        try:
+            return self._encode(chunk, labelled, missing)
+        except Unseen as error:
+            if unseen == "raise" or error.rows is None:
+                raise
+            rest = np.flatnonzero(~error.rows)
+        block = self.encode(chunk[rest], labelled, missing, unseen)
+        return replace(block, where=rest[block.where])
+
+    def _encode(self, chunk: Chunk, labelled: bool, missing: str) -> Block:
         size, p = chunk.size, len(self.names)
         chunk = conformed(chunk, self.types)
         rows, incomplete = usable_rows(chunk, self._columns[labelled][1], labelled, missing)
         chunk = chunk if rows is None else chunk[rows]
-        where = slice(0, size) if rows is None else rows
-        out = np.empty((self.labelled_width if labelled else p, chunk.size))
-        if not chunk.size:
-            return Block(where, out.T, p, 0.0, chunk.weights, incomplete=incomplete)
+        try:
+            values = [factor.encode(chunk) for factor in self.factors]
+            offsets = [_finite(factor, factor.encode(chunk)) for factor in self.offsets]
+            y = _finite(self.response, self.response.encode(chunk)) if labelled else 0.0
+        except Unseen as error:
+            if rows is not None and error.rows is not None:
+                error.rows = np.isin(np.arange(size), rows[error.rows])
+            raise
 
-        values = [factor.encode(chunk) for factor in self.factors]
+        out = np.empty((self.labelled_width if labelled else p, chunk.size))
         with np.errstate(all="ignore"):
             for term in self.terms:
                 for piece in term.pieces:
-                    _fill(out[piece.start : piece.stop], piece, values)
-            offset = sum((_finite(factor, chunk) for factor in self.offsets), 0.0)
+                    fill(out[piece.start : piece.stop], piece, values)
+            offset = sum(offsets, 0.0)
             if labelled:
-                np.subtract(_finite(self.response, chunk), offset, out=out[p])
+                np.subtract(y, offset, out=out[p])
                 out[p + 1 :] = 1.0
         if not np.isfinite(out).all():
             bad = int(np.flatnonzero(~np.isfinite(out).all(axis=1))[0])
             name = next((term.name for term in self.terms if bad in term.columns), "offset")
             raise not_finite(name, out[bad][~np.isfinite(out[bad])][0])
-        return Block(where, out.T, p, offset, chunk.weights, incomplete=incomplete)
+        richer = {}
+        if self.richer is not None:
+            richer = self.richer.encode(list(map(_finite, self.factors, values)))
+        where = slice(0, size) if rows is None else rows
+        return Block(where, out.T, p, offset, chunk.weights, incomplete=incomplete, **richer)
 
 
-def _fill(out: Array, piece: Piece, values: list[Any]) -> None:
-    if len(piece.factors) == 1:
-        value, coding = values[piece.factors[0]], piece.codings[0]
-        if coding is None:
-            out[:] = value
-        else:
-            coding.take(value, axis=1, out=out, mode="clip")  # "clip" spares a buffer.
-        return
-    product = np.ones((1, out.shape[1]))
-    for factor, coding in zip(piece.factors, piece.codings, strict=True):
-        part = np.atleast_2d(values[factor]) if coding is None else coding[:, values[factor]]
-        product = (part[:, None, :] * product).reshape(-1, out.shape[1])
-    out[:] = product
-
-
-def _finite(factor: Factor, chunk: Chunk) -> Array:
-    values = factor.encode(chunk)
+def _finite(factor: Factor, values: Array) -> Array:
     if not np.isfinite(values).all():
         raise not_finite(factor.expression.name, values[~np.isfinite(values)][0])
     return values

@@ -13,6 +13,7 @@ import pandas as pd
 from ..arrays import Indices
 from ..data.columns import Column, Labels, as_numbers, as_series, is_missing, plain_column, unwrap
 from ..data.frames import Chunk
+from ..data.levels import Unseen
 from ..errors import DataError, FormulaError, ShrinkError
 from .statistics import Statistic
 from .transforms import TRANSFORMS, Pending, memorised
@@ -65,7 +66,10 @@ class Expression:
             raise
         except Exception as error:
             reason = str(error).rstrip(".") or type(error).__name__
-            raise DataError(f"Cannot compute the term {self.name!r}: {reason}.") from error
+            message = f"Cannot compute the term {self.name!r}: {reason}."
+            if isinstance(error, Unseen):
+                raise Unseen(message, error.rows) from None
+            raise DataError(message) from error
         if self.witness and not self._gives(*self.witness):
             raise FormulaError(
                 f"The term {self.name!r} no longer gives what it gave in the fit: a variable that "

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -23,6 +23,7 @@ from ..data.columns import (
 )
 from ..data.frames import Chunk
 from ..data.kinds import NUMBERS, ColumnType
+from ..data.levels import label_keys, refuse_inexact
 from ..data.sources import InMemory, Source
 from ..errors import DataError, FormulaError, listing
 from .binding import Bound
@@ -30,6 +31,8 @@ from .design import conformed, required_columns, usable_rows, used_columns
 from .expression import Expression
 from .terms import MAX_COLUMNS
 from .transforms import Pending
+
+MAX_GROUPS = 5_000_000  # Each level of a pooled factor takes about 200 bytes.
 
 # What text may have been meant as: how it looks, and the pandas function that converts it.
 _LOOKALIKES = {
@@ -43,7 +46,7 @@ class Shape:
     """What a factor has been seen to give: some levels, or `width` columns of numbers."""
 
     levels: Counter[Any] | None = None  # With the number of rows that each has.
-    declared: list[Any] | None = None  # The order given by a categorical dtype.
+    declared: pd.CategoricalDtype | None = None
     width: int = 1
 
     @staticmethod
@@ -52,13 +55,25 @@ class Shape:
             return Shape(width=value.shape[1] if value.ndim == 2 else 1)
         labels = as_labels(value)
         levels = Counter(dict(zip(labels.values, labels.counts().tolist(), strict=True)))
-        return Shape(+levels, labels.values if labels.declared else None)  # + drops unused ones.
+        return Shape(+levels, labels.declared)  # + drops unused ones.
 
     def merge(self, other: "Shape") -> "Shape":
         if self.levels is None or other.levels is None:
             return self if other.levels is None else other
-        declared = self.declared if self.declared == other.declared else None
-        return Shape(self.levels + other.levels, declared)
+        a, b = self.declared, other.declared
+        same = a is not None and b is not None and a.categories.equals(b.categories)
+        return Shape(self.levels + other.levels, a if same else None)
+
+
+@dataclass(frozen=True)
+class Groups(Shape):
+    """The levels of a pooled factor: too many to count, or to copy at each merge."""
+
+    members: set[Any] = field(default_factory=set)
+
+    def merge(self, other: Any) -> "Groups":
+        self.members.update(other.members)
+        return self
 
 
 @dataclass
@@ -88,14 +103,16 @@ def survey(
     """Fill the expressions' memories, in as few passes as their nesting allows."""
     expressions = [factor.expression for factor in factors]
     if isinstance(source, InMemory) and all(_is_numeric_column(f, source) for f in factors):
-        return [Shape()] * len(factors), dict.fromkeys(used_columns(expressions), _NUMERIC)
+        arrays = (source.table.arrays[each.columns[0]] for each in expressions)
+        widths = [Shape(width=array.shape[1]) if array.ndim > 1 else _VECTOR for array in arrays]
+        return widths, dict.fromkeys(used_columns(expressions), _NUMERIC)
 
     shapes: dict[int, Shape] = {}
     types: dict[str, ColumnType] = {}
     size = int(np.clip(2**21 // len(used_columns(expressions)), 512, 2**15))
     while len(shapes) < len(factors):
         # Contrast objects stay behind: patsy's cannot be sent to a worker.
-        todo = {i: Bound(f.expression, f.categorical) for i, f in enumerate(factors)}
+        todo = {i: replace(f, contrast=None) for i, f in enumerate(factors)}
         todo = {i: factor for i, factor in todo.items() if i not in shapes}
         look = partial(_look, todo, types, required_columns(expressions), missing)
         findings = source.fold(look, _Findings.merge, size)
@@ -108,7 +125,7 @@ def survey(
             if not isinstance(found, Shape):
                 expressions[i].memory.append(found.result())
                 found = _finding(factors[i], findings.samples[0])
-                if not (isinstance(found, Shape) and expressions[i].row_wise and not found.levels):
+                if not (type(found) is Shape and expressions[i].row_wise and not found.levels):
                     continue
             if not expressions[i].row_wise:
                 _try_across_chunks(expressions[i], findings.samples, types)
@@ -117,13 +134,13 @@ def survey(
     return [shapes[i] for i in range(len(factors))], types
 
 
-_NUMERIC = ColumnType(NUMBERS)
+_NUMERIC, _VECTOR = ColumnType(NUMBERS), Shape()
 
 
 def _is_numeric_column(factor: Bound, source: InMemory) -> bool:
     array = source.table.arrays[factor.expression.columns[0]]
     numeric = isinstance(array, np.ndarray) and array.dtype.kind in "fiu"
-    return numeric and factor.expression.is_column and not factor.categorical
+    return numeric and factor.expression.is_column and not (factor.categorical or factor.pooled)
 
 
 def _try_across_chunks(
@@ -180,12 +197,19 @@ def _finding(factor: Bound, chunk: Chunk) -> Any:
         value = factor.expression.evaluate(chunk)
     except Pending as pending:
         return pending.summary
-    if factor.categorical and getattr(value, "ndim", 1) > 1:
-        raise FormulaError(f"In {factor.expression.name!r}, C() takes a single column.")
+    if (factor.categorical or factor.pooled) and getattr(value, "ndim", 1) > 1:
+        raise FormulaError(f"The factor {factor.expression.name!r} must be a single column.")
+    if factor.pooled:
+        return Groups(members=set(label_keys(as_labels(value).present())))
     return Shape.of(value, factor.categorical)
 
 
 def _limit_levels(factor: Bound, found: Any) -> None:
+    if isinstance(found, Groups) and len(found.members) > MAX_GROUPS:
+        raise FormulaError(
+            f"The pooled factor {factor.expression.name!r} has more than {MAX_GROUPS:,} levels, "
+            "which is the limit. Pool a coarser grouping."
+        )
     if isinstance(found, Shape) and len(found.levels or ()) > MAX_COLUMNS:
         _refuse_ambiguous_text(factor, found)
         raise FormulaError(
@@ -195,7 +219,11 @@ def _limit_levels(factor: Bound, found: Any) -> None:
 
 
 def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
-    if factor.categorical or shape.declared or not (shape.levels and factor.expression.is_column):
+    if (
+        factor.categorical
+        or shape.declared is not None
+        or not (shape.levels and factor.expression.is_column)
+    ):
         return
     rows = {str(level): count for level, count in islice(shape.levels.items(), MAX_COLUMNS)}
     for meant, (pattern, converter) in _LOOKALIKES.items():
@@ -212,6 +240,8 @@ def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
 
 def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) -> list[Any] | None:
     """A categorical factor's levels: as C() gave them, as declared, or else sorted."""
+    if isinstance(shape, Groups):
+        return _sorted(factor, shape.members, types)
     if shape.levels is None:
         return None
     if factor.levels is not None:
@@ -221,16 +251,21 @@ def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) ->
         return levels
     _refuse_ambiguous_text(factor, shape)
     if shape.declared is not None:
-        return [level for level in shape.declared if level in shape.levels]
+        return [level for level in shape.declared.categories.tolist() if level in shape.levels]
     if all(isinstance(level, bool) for level in shape.levels):
         return [False, True]  # As in R and patsy, even if only one occurs.
+    return _sorted(factor, shape.levels, types)
+
+
+def _sorted(factor: Bound, seen: Collection[Any], types: dict[str, ColumnType]) -> list[Any]:
     try:
-        levels = sorted(shape.levels)
+        levels = sorted(seen)
     except TypeError:
-        levels = sorted(shape.levels, key=str)
+        levels = sorted(seen, key=str)
+    refuse_inexact(factor.expression.name, levels)
     # A level is named 2 or 2.0 by the dtype of the whole column, not of the chunk it came from.
     inputs = [types.get(name, _NUMERIC) for name in factor.expression.columns]
-    if all(type(level) in (int, float) for level in levels):
+    if set(map(type, levels)) <= {int, float}:
         if all(kind.whole for kind in inputs) and all(float(v).is_integer() for v in levels):
             return [int(level) for level in levels]
         if factor.expression.is_column and inputs[0].kind == NUMBERS:

@@ -15,6 +15,7 @@ from scipy.linalg import solve_triangular
 
 from ..arrays import Array
 from ..data.columns import as_numbers, plain_column, unwrap
+from ..data.levels import Unseen
 from .statistics import (
     DistinctQuantiles,
     Memorised,
@@ -117,11 +118,12 @@ def bs(
         learned = learn(lambda: Range.of(x))
     bounds = _bounds(learned, lower_bound, upper_bound)
     low, high = bounds.values()
-    outside = x[(x < low) | (x > high)]
-    if len(outside):
-        raise ValueError(
-            f"{outside[0]:g} is outside the spline's range, {low:g} to {high:g}. Refit with a "
-            "wider lower_bound and upper_bound, or with cr(), which extends as a straight line"
+    if (outside := (x < low) | (x > high)).any():
+        raise Unseen(
+            f"{x[outside][0]:g} is outside the spline's range, {low:g} to {high:g}. Pass "
+            'unseen="nan" to predict the other rows. Or refit with a wider lower_bound and '
+            "upper_bound, or with cr(), which extends as a straight line",
+            outside,
         )
     return patsy.builtins.bs(x, df, knots, degree, include_intercept, **bounds)
 

@@ -92,6 +92,7 @@ def _write_factor(factor: Factor, values: Values) -> dict[str, Any]:
         "memory": values.write(expression.memory),
         "levels": values.write(factor.levels),
         "width": factor.width,
+        "pooled": factor.pooled,
     }
 
 
@@ -118,4 +119,6 @@ def _read_factor(record: dict[str, Any], values: Values, supplied: Mapping[str, 
         record["row_wise"],
         values.read(record["memory"]),
     )
-    return Factor(expression, values.read(record["levels"]), record["width"])
+    return Factor(
+        expression, values.read(record["levels"]), record["width"], record.get("pooled", False)
+    )

@@ -1,6 +1,7 @@
 """Constants and functions as JSON. Numeric arrays are kept beside it, by name."""
 
 import datetime
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -16,11 +17,13 @@ _FUNCTION_NAMES = {
         SAFE_FUNCTIONS.items(), key=lambda item: item[0].endswith(f".{item[1].__name__}")
     )
 }
+_LONG = 1000  # A longer list, such as the levels of a pooled factor, is kept out of the record.
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda *items: items,
     "set": lambda *items: set(items),
     "dict": lambda *pairs: dict(pairs),
     "float": float,
+    "list": lambda packed: json.loads(packed.tobytes()),
     "objects": lambda *items: np.array(items, dtype=object),
     "timestamp": lambda text, zone: (
         pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
@@ -52,6 +55,9 @@ class Values:
             return value
         if isinstance(value, datetime.tzinfo):
             return str(value)
+        if isinstance(value, list) and len(value) > _LONG:
+            if set(map(type, value)) <= {str, int, float}:
+                return {"list": [self.write(np.frombuffer(json.dumps(value).encode(), np.uint8))]}
         if isinstance(value, list | range):
             return [self.write(item) for item in value]
         if isinstance(value, pd.Index):

@@ -1,0 +1,63 @@
+"""Labels matched to the levels that a model knows."""
+
+from collections.abc import Mapping
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Indices, Mask
+from ..errors import DataError, listing
+from .columns import EXACT_BELOW, Labels, label_key, spelling
+
+_UNKNOWN = -2  # Since -1 is the code of a missing label.
+
+
+class Unseen(DataError):
+    """Some rows lie where the training rows say nothing: at a new level, or outside a basis."""
+
+    def __init__(self, message: str, rows: Mask | None = None) -> None:
+        super().__init__(message)
+        self.rows = rows
+
+
+def label_keys(labels: list[Any]) -> list[Any]:
+    return labels if set(map(type, labels)) <= {str, int, float} else list(map(label_key, labels))
+
+
+def positions_of(levels: list[Any]) -> dict[Any, int]:
+    return dict(zip(levels, range(len(levels)), strict=True))
+
+
+def level_codes(
+    name: str, labels: Labels, positions: Mapping[Any, int], pooled: bool = False
+) -> Indices:
+    """The position of each row's label; -1 where it is missing.
+
+    An unknown label is refused or, if `pooled`, gets a negative code that depends on it alone.
+    """
+    keys = label_keys(labels.values)
+    found = np.fromiter(map(positions.get, keys, repeat(_UNKNOWN)), np.intp, len(keys))
+    unknown = np.flatnonzero(found == _UNKNOWN)
+    if pooled and len(unknown):
+        words = np.array([spelling(keys[i]) for i in unknown], object)
+        found[unknown] -= (pd.util.hash_array(words) >> np.uint64(2)).astype(np.intp)
+    codes = np.append(found, -1).take(labels.codes)
+    if len(unknown) and not pooled and (rows := codes == _UNKNOWN).any():
+        raise Unseen(
+            f"{name!r} has levels that the model does not know: {listing(labels[rows].present())}. "
+            f'Recode them to one of {listing(positions)}, or pass unseen="nan" to predict the '
+            "other rows. To predict new levels of a column g, refit with it pooled, as (1|g).",
+            rows,
+        )
+    return codes
+
+
+def refuse_inexact(name: str, levels: list[Any]) -> None:
+    for level in levels:
+        if type(level) is float and abs(level) >= EXACT_BELOW:
+            raise DataError(
+                f"{name!r} has the level {level:g}, which is too large to be told from its "
+                "neighbours. Correct such rows, or give the column as text."
+            )
