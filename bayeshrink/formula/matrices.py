@@ -13,7 +13,7 @@ from ..data.sources import InMemory
 from ..errors import DataError, listing
 from .design import Design, Factor, Piece, TermInfo
 from .expression import Expression
-from .terms import MAX_COLUMNS
+from .limits import MAX_COLUMNS
 
 
 def array_design(endog: Any, exog: Any, weights: Any, subset: Any) -> tuple[Design, InMemory]:

@@ -1,18 +1,28 @@
-"""The algebra of terms: patsy's grammar and meanings, plus R's `.`.
+"""The algebra of terms: patsy's grammar and meanings, plus R's `.` and lme4's bars.
 
 patsy's own parser recurses once for each `+`, and expands `.^5` before its size can be checked.
 This one loops over sums, stops at the column limit, and sees the spellings that must be refused.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import FormulaError
-from .tokens import Atom, column_atom, tokenize
-
-MAX_COLUMNS = 6000
+from .limits import LIMIT, MAX_COLUMNS, WIDEST  # noqa: F401
+from .tokens import Atom, arithmetic, column_atom, split, tokenize
 
 Term = tuple[Atom, ...]
+
+BAR_SPELLING = "A pooled term is written as in (1|g) or (x|g), with one bar and its own brackets."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bar(Atom):
+    """A pooled term: effects that differ by the levels of a group. To the algebra, an atom."""
+
+    effects: list[Term] = field(compare=False)
+    group: Term = field(compare=False)
+    correlated: bool = field(compare=False)
 
 
 @dataclass
@@ -25,39 +35,35 @@ class Terms:
     def add(self, terms: Iterable[Term]) -> "Terms":
         for term in terms:
             self.terms.setdefault(frozenset(term), term)
-            if len(self.terms) > MAX_COLUMNS:
+            if len(self.terms) > WIDEST:
                 raise FormulaError(
-                    f"The formula expands past the limit of {MAX_COLUMNS:,} design columns, "
-                    f"at the term {term_name(term)!r}. Use fewer terms or interactions."
+                    f"At the term {term_name(term)!r}, the formula expands past {LIMIT}. "
+                    "Use fewer terms or interactions."
                 )
         return self
 
     def listed(self) -> list[Term]:
         return list(self.terms.values())
 
+    def with_intercept(self) -> list[Term]:
+        """The terms, after the intercept unless the text removes it."""
+        return self.listed() if self.intercept is False else [(), *self.listed()]
+
 
 def term_name(term: Term) -> str:
     return ":".join(atom.name for atom in term) or "Intercept"
 
 
-def split_formula(formula: str, columns: Sequence[str]) -> tuple[Atom, list[str | Atom]]:
-    """The response, and the tokens of the right side."""
-    tokens = list(tokenize(formula, set(columns)))
-    if tokens.count("~") != 1 or tokens[0] == "~":
+def split_formula(formula: str, columns: Collection[str]) -> tuple[Atom, list[str | Atom]]:
+    """The response, and the tokens of the right side. As in R, the left side is arithmetic."""
+    left, *right = split(formula, "~")
+    if len(right) != 1 or not left.strip():
         raise FormulaError(f"A formula reads 'response ~ terms', with one '~'; got {formula!r}.")
-    split = tokens.index("~")
-    left = [token for token in tokens[:split] if token not in ("(", ")")]
-    if len(left) != 1 or not isinstance(left[0], Atom):
-        written = " ".join(t.name if isinstance(t, Atom) else t for t in tokens[:split])
-        raise FormulaError(
-            f"The left side must be one response, but is {written!r}. "
-            f"For arithmetic, write I({written})."
-        )
-    return left[0], tokens[split + 1 :]
+    return arithmetic(left, columns), list(tokenize(right[0], columns))
 
 
 class Parser:
-    """Recursive descent. From loosest to tightest: + and -, * and /, :, **."""
+    """Recursive descent. From loosest to tightest: bars, + and -, * and /, :, **."""
 
     def __init__(self, tokens: Iterable[str | Atom], dot: Sequence[str]) -> None:
         self.tokens: list[str | Atom] = [*tokens, "the end"]
@@ -68,6 +74,11 @@ class Parser:
             terms = self._sum()
         except RecursionError:
             raise FormulaError("The formula nests too many parentheses.") from None
+        if self._take("|", "||"):
+            raise FormulaError(
+                f"The formula has a bar outside brackets. {BAR_SPELLING} For a fixed effect of "
+                "each level, add the factor: y ~ x + C(g). For 'or', write I(a | b)."
+            )
         self._expect("the end")
         return terms
 
@@ -88,7 +99,8 @@ class Parser:
             for token in (self.tokens[self.at], self.tokens[self.at - 1] if self.at else "~")
         )
         found = found if found == "the end" else repr(found)
-        return FormulaError(f"After {before!r} the formula needs {wanted}, but has {found}.")
+        hint = f" {BAR_SPELLING}" if {"|", "||"} & {*self.tokens[self.at - 1 : self.at + 1]} else ""
+        return FormulaError(f"After {before!r} the formula needs {wanted}, but has {found}.{hint}")
 
     def _sum(self) -> Terms:
         total = self._signed()
@@ -181,9 +193,30 @@ class Parser:
             return Terms().add((column_atom(name),) for name in self.dot)
         if self._take("("):
             inner = self._sum()
+            if bar := self._take("|", "||"):
+                return self._pooled(inner, bar)
             self._expect(")")
             return inner
         raise self._unexpected("a term (arithmetic goes inside I(), as in I(2 * x))")
+
+    def _pooled(self, left: Terms, bar: str) -> Terms:
+        """A Bar for each term on the right, so that (1|a/b) is (1|a) + (1|a:b)."""
+        effects, groups = left.with_intercept(), self._product().listed()
+        shown = ["0"] * (left.intercept is False) + [term_name(term) for term in left.listed()]
+        start = f"({' + '.join(shown) or '1'}{bar}"
+        names = [f"{start}{term_name(group)})" for group in groups]
+        if not (effects and groups and self._take(")")):
+            raise FormulaError(
+                f"Cannot read the term that begins '{(names or [start])[0].removesuffix(')')}'. "
+                f"{BAR_SPELLING} Effects go on the left, and a group on the right; for two "
+                "groups, write (1|a) + (1|b)."
+            )
+        shared = sorted(sorted(atom.code for atom in term) for term in effects)
+        codes = [f"{shared}{bar}{sorted(atom.code for atom in group)}" for group in groups]
+        return Terms().add(
+            (Bar(code, name, effects=effects, group=group, correlated=bar == "|"),)
+            for code, name, group in zip(codes, names, groups, strict=True)
+        )
 
 
 def _cross(left: Terms, right: Terms) -> Terms:

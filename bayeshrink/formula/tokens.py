@@ -4,6 +4,7 @@ import keyword
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from tokenize import TokenError
 
 from patsy import EvalFactor
@@ -17,11 +18,12 @@ _TOKEN = re.compile(
     | (?P<quoted>`[^`]+`)
     | (?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)
     | (?P<name>{_NAME})
-    | (?P<symbol>\*\*|//|[<>=!]=|<<|>>|\S)
+    | (?P<symbol>\*\*|//|\|\||[<>=!]=|<<|>>|\S)
     )""",
     re.VERBOSE,
 )
-_OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", ")"}
+_OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "|", "||", ")"}
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _R_CALLS = {"as.factor": "factor"}
 _EXPRESSION_WORDS = {"and", "or", "not", "in", "is", "if", "else", "True", "False", "None"}
 
@@ -33,6 +35,7 @@ class Atom:
     code: str  # Python source, with Q('...') for awkward column names.
     name: str = field(compare=False)  # As it appears in coefficient names.
     column: str | None = field(default=None, compare=False)  # Set if it is just a column.
+    written: str = field(default="", compare=False)  # Set if it is not.
 
 
 def column_atom(column: str, name: str | None = None) -> Atom:
@@ -54,7 +57,7 @@ def tokenize(text: str, columns: Collection[str]) -> Iterator[str | Atom]:
             continue
         start, depth = i, 0
         while i < len(words) and (depth or words[i] not in _OPERATORS):
-            depth += (words[i] in ("(", "[", "{")) - (words[i] in (")", "]", "}"))
+            depth += _DEPTH.get(words[i], 0)
             i += 1
         written = text[matches[start].start() : matches[i - 1].end()].strip()
         if depth:
@@ -65,6 +68,36 @@ def tokenize(text: str, columns: Collection[str]) -> Iterator[str | Atom]:
             yield _atom(written, matches[start:i], columns)
 
 
+def split(text: str, separator: str) -> list[str]:
+    """Cut the text at each separator that is outside brackets and quotes."""
+    parts, start, depth = [], 0, 0
+    for match in _TOKEN.finditer(text):
+        word = match.group().lstrip()
+        depth += _DEPTH.get(word, 0)
+        if word == separator and not depth:
+            parts.append(text[start : match.start()])
+            start = match.end()
+    return [*parts, text[start:]]
+
+
+def arithmetic(text: str, columns: Collection[str]) -> Atom:
+    """One factor, from text in which + - * / and ^ have their usual meanings."""
+    inner = [token for token in tokenize(text, columns) if token not in ("(", ")")]
+    whole = list(tokenize(f"I({text})", columns)) if "(" in text or len(inner) > 1 else inner
+    if len(whole) != 1 or not isinstance(whole[0], Atom):
+        raise FormulaError(f"Cannot read {text.strip()!r} as a column or a function of columns.")
+    return inner[0] if len(inner) == 1 and isinstance(inner[0], Atom) else whole[0]
+
+
+def arguments(atom: Atom, function: str) -> list[str] | None:
+    """The text of each argument, if the atom is a call of `function` and nothing more."""
+    call = re.fullmatch(rf"{function}\s*\((.*)\)", atom.written, re.DOTALL)
+    if not call:
+        return None
+    depths = accumulate(_DEPTH.get(m.group().lstrip(), 0) for m in _TOKEN.finditer(call[1]))
+    return None if min(depths, default=0) < 0 else split(call[1], ",")
+
+
 def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) -> Atom:
     kinds = [match.lastgroup for match in matches]
     if written in columns and set(kinds) <= {"name", "number"}:
@@ -73,10 +106,10 @@ def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) 
         return column_atom(written[1:-1])
     shown, code = [], []
     words = [match.group().lstrip() for match in matches]
-    if words[:2] == ["1", "|"]:
-        raise FormulaError(f"There are no random effects, such as ({written}). Use a factor.")
     if "#" in words:
         raise FormulaError(f"Cannot read the term {written!r}: a formula takes no comments.")
+    if words[0] in ("[", "{") or len(split(written, ",")) > 1:
+        raise FormulaError(f"{written!r} is a list, not a term. Terms are joined by +.")
     for kind, word, after in zip(kinds, words, [*words[1:], ""], strict=True):
         if kind == "quoted":
             shown.append(f"Q({word[1:-1]!r})")
@@ -91,7 +124,7 @@ def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) 
         column = words[2][1:-1]
         if column in columns and "\\" not in column:
             return column_atom(column, name)
-    return Atom(source, name)
+    return Atom(source, name, written=written)
 
 
 def _quote(word: str, after: str, columns: Collection[str]) -> str:
