@@ -1,15 +1,15 @@
 """R-style regression with Bayesian shrinkage and exact predictive distributions."""
 
 from . import datasets
+from .api.means import ShrinkMeans
+from .api.model import ShrinkOLS
+from .api.prediction import Prediction
+from .api.results import ShrinkResults
 from .core.priors.builtin import Adaptive, Flat, Prior, Ridge, Stein, Targeted
 from .core.priors.canonical import Axes, Canonical
 from .core.priors.mixture import ScaleMixture
 from .errors import DataError, FileFormatError, FormulaError, ShrinkError, ShrinkWarning
-from .means import ShrinkMeans
-from .model import ShrinkOLS
-from .prediction import Prediction
 from .report.dominance import DominanceReport
-from .results import ShrinkResults
 
 __version__ = "0.1.0"
 

@@ -1,9 +1,11 @@
-"""Array types, the one rule for how many rows are held at a time, and sums of logs."""
+"""Array types, and the few helpers on them that every layer uses."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .errors import ShrinkError
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -23,3 +25,10 @@ def log_sum_exp(terms: Array) -> Array:
     with np.errstate(divide="ignore"):
         shares = terms - top
         return top + np.log(np.exp(shares, out=shares).sum(axis=0))
+
+
+def tails(alpha: float) -> list[float]:
+    """The levels of an equal-tailed interval."""
+    if not (isinstance(alpha, int | float | np.floating) and 1e-15 < alpha < 1):
+        raise ShrinkError(f"alpha is 1 - coverage, and must be between 0 and 1; got {alpha!r}.")
+    return [alpha / 2, 1 - alpha / 2]

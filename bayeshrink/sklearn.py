@@ -1,14 +1,17 @@
 """A scikit-learn estimator, on the same core as ShrinkOLS."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from .api.model import ShrinkOLS
+from .api.prediction import Prediction
+from .api.results import Model
 from .arrays import Array
+from .core.linear.least_squares import LeastSquares
 from .core.priors.builtin import Prior
 from .errors import DataError, import_extra
-from .model import ShrinkOLS
-from .prediction import Prediction
 
 import_extra("sklearn", "sklearn")
 
@@ -52,10 +55,11 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
                 raise DataError("sample_weight must be finite, with at least one non-zero weight.")
             weights = weights / min(1.0, np.abs(weights[weights != 0]).mean())
         model = ShrinkOLS(y, self._columns(X), prior=self.prior, sigma=self.sigma, weights=weights)
-        if weights is not None:
-            model.count_rows_as(round(np.broadcast_to(weights, len(y)).sum()))
-        model.training = None
-        self.results_ = model.fit()
+        ls = model.sample.ls
+        if weights is not None:  # They are frequencies.
+            count = round(np.broadcast_to(weights, len(y)).sum())
+            ls = LeastSquares(replace(ls.triangle, rows=count), ls.p, ls.distinct)
+        self.results_ = Model(replace(model.sample, ls=ls, source=None), model.problem).fit()
         params = self.results_.params.fillna(0.0).to_numpy()
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
         self.coef_ = params[int(self.fit_intercept) :]

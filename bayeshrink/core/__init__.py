@@ -1,5 +1,5 @@
-"""The mathematics, on numpy and scipy alone. docs/method.md derives it.
+"""The mathematics, on numpy and scipy alone. Equation numbers are those of docs/method.md.
 
-triangle -> least_squares -> canonical -> priors -> evidence -> posterior -> predictive, and from
-the posterior to joint, leave_one_out, risk and dominance.
+linear/ gives least squares, priors/ the canonical form and the priors, and posterior/ what
+follows from them. `fit` joins the three. `leave_one_out` and decision/ judge a fit.
 """

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+from ..arrays import Array
 
 
 class OrdinaryTerm(NamedTuple):
@@ -38,3 +40,28 @@ class Structure:
     pooled: Sequence[PooledTerm] = ()
     curves: Sequence[CurveTerm] = ()
     variance: Sequence[str] = ()  # The names of the variance formula's columns, with no intercept.
+
+
+class Group(NamedTuple):
+    """The columns of a term with a factor, whose level effects are exchangeable a priori.
+
+    Independent effects give the coefficients the covariance root @ root.T. If the term is `pure`
+    (it has no numeric factor), that makes its variance 1 when the levels are equally common.
+    """
+
+    columns: list[int]
+    root: Array
+    pure: bool
+
+
+class Terms(Protocol):
+    """A design's columns. The default prior needs only their names; the rest can be costly."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def groups(self) -> Sequence[Group]: ...
+
+    @property
+    def structure(self) -> Structure: ...

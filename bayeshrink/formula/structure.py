@@ -1,18 +1,47 @@
 """What the priors need to know of a design's terms: submodels, centres and level effects."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pandas.api.types import is_list_like
 
 from ..arrays import Array
-from ..core.fit import Submodel
-from ..core.priors.canonical import Group
+from ..core.priors.canonical import Submodel
+from ..core.structure import Group, OrdinaryTerm, Structure
 from ..errors import FormulaError, ShrinkError, suggestion
 from .design import Design, TermInfo
 from .terms import Parser, Term, term_name
 from .tokens import column_atom, tokenize
+
+
+@dataclass(frozen=True)
+class DesignTerms:
+    """A design as the core's Terms."""
+
+    design: Design
+
+    @property
+    def names(self) -> list[str]:
+        return self.design.names
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return level_groups(self.design) if self.design.formula else []
+
+    @cached_property
+    def structure(self) -> Structure:
+        ordinary = []
+        for term in self.design.terms:
+            factors = [self.design.factors[i] for i in term.factors]
+            names, numeric = (
+                [f.expression.name for f in factors],
+                not any(f.levels for f in factors),
+            )
+            ordinary.append(OrdinaryTerm(term.name, term.columns, names, numeric))
+        return Structure(ordinary)
 
 
 def submodel(design: Design, toward: Any, spans_constant: bool) -> Submodel | None:

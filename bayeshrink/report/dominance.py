@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..analysis.statistics import with_gaps
+from ..core.decision.study import Study
+from ..core.fit import Fit
+from ..sample.sample import Sample
 from .text import percent, wrap
 
 BASIS = {"theorem": "by theorem", "numerical": "on numerical evidence"}
@@ -132,3 +136,25 @@ class DominanceReport:
         table = pd.DataFrame(cells, columns=header).to_html(index=False, border=0)
         text = "".join(f"<p>{html.escape(p)}</p>" for p in self._paragraphs())
         return f"<div><p><b>{html.escape(self._title())}</b></p>{table}{text}</div>"
+
+
+def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) -> DominanceReport:
+    found, worst = study.assess()
+    loss, params = found.worst_gain, None if worst is None else with_gaps(fit, study.params(worst))
+    return DominanceReport(
+        *found.verdict,
+        effective_dim=found.effective_dim,
+        minimax_risk=study.risk.flat,
+        max_gain=found.max_gain,
+        gain_at_estimate=found.gain_at_estimate,
+        worst_excess=-loss.value if loss else 0.0,
+        worst_se=loss.se if loss else 0.0,
+        worst_params=None if params is None else pd.Series(params, sample.design.names),
+        worst_signal=None if worst is None else study.signal(worst),
+        unbounded=found.unbounded,
+        signal=study.signal(study.estimate),
+        subject=sample.describe_future(None if at_training_rows else study.risk.future.m),
+        at_training_rows=at_training_rows,
+        prior=fit.problem.prior.label,
+        why_flat=fit.why_flat,
+    )

@@ -1,48 +1,47 @@
 """What a fit did, in plain words."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from ..analysis import statistics
+from ..core.fit import Case, Fit
 from ..core.priors.builtin import Targeted
 from ..errors import listing
+from ..sample.sample import Sample
 from .dominance import BASIS
 from .text import percent
 
-if TYPE_CHECKING:
-    from ..results import ShrinkResults
 
-
-def notes(results: "ShrinkResults") -> list[str]:
-    if results._fit.why_flat:
-        return [" ".join(_why_flat(results)), *_data(results)]
-    return [" ".join(_shrinkage(results)), *_claims(results), *_data(results)]
+def notes(sample: Sample, fit: Fit) -> list[str]:
+    if fit.why_flat:
+        return [" ".join(_why_flat(fit)), *_data(sample, fit)]
+    return [" ".join(_shrinkage(fit)), *_claims(sample, fit), *_data(sample, fit)]
 
 
 def _were(n: int, noun: str) -> str:
     return f"1 {noun} was" if n == 1 else f"{n:,} {noun}s were"
 
 
-def _why_flat(results: "ShrinkResults") -> Iterator[str]:
-    fit = results._fit
+def _why_flat(fit: Fit) -> Iterator[str]:
     yield f"Nothing was shrunk, because {fit.why_flat}. This is the least-squares fit."
     if fit.problem.center.any():
         yield "The given center has no effect."
-    if fit.ls.exact and results.use_t:
+    if fit.case is Case.EXACT:
         yield "In an exact fit, intervals and p-values measure only rounding error."
 
 
-def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
-    fit, post = results._fit, results._posterior
-    canonical, names, center = fit.canonical, fit.problem.names, fit.problem.center
+def _shrinkage(fit: Fit) -> Iterator[str]:
+    post = fit.rotated.theta
+    canonical, names, center = fit.canonical, fit.problem.terms.names, fit.problem.center
     shrunk = _were(canonical.d, "coefficient") if canonical.p0 else "Every coefficient was"
     target = "the given center" if center[canonical.columns].any() else "zero"
-    yield f"{shrunk} shrunk toward {target}, by {percent(results.shrinkage)} on average."
+    yield f"{shrunk} shrunk toward {target}, by {percent(fit.rotated.shrinkage)} on average."
     if post.flat > canonical.p0:
         yield f"That is in the {post.mixture.size} directions that the targeted rows inform."
     if not post.isotropic or post.flat > canonical.p0:
         yield "Directions differ in this, so a single coefficient can grow."
 
-    free = [names[j] for j in canonical.free_columns]
+    own = canonical.free[canonical.free < fit.ls.p]
+    free = [names[j] for j in own]
     unshrunk = [listing(free)] if free else []
     if canonical.p0 > len(free):  # The columns span the constant, but none of them is it.
         unshrunk.insert(0, "the overall level")
@@ -52,25 +51,25 @@ def _shrinkage(results: "ShrinkResults") -> Iterator[str]:
     elif fit.problem.toward is None and fit.ls.constant is not None:
         yield "That includes the intercept, because minimax shrinkage needs three coefficients;"
         yield 'toward="1" would leave it alone, and give least squares.'
-    if idle := [names[j] for j in canonical.free_columns if center[j]]:
+    if idle := [names[j] for j in own if center[j]]:
         yield f"The center has no effect on {listing(idle)}."
 
 
-def _claims(results: "ShrinkResults") -> Iterator[str]:
-    if not results._has_ols:
+def _claims(sample: Sample, fit: Fit) -> Iterator[str]:
+    if not fit.has_ols:
         yield (
             "There are too few distinct rows for least squares, so there are no tests and no "
             "guarantee. The coefficients and their credible intervals serve prediction; loo() "
             "shows how well."
         )
         return
-    subject = results.model.describe_future(True, results.nobs)
-    if verdict := results._verdict:
+    subject = sample.describe_future(None)
+    if verdict := statistics.verdict(fit):
         yield (
             f"For {subject}, this fit dominates least squares ({BASIS[verdict.evidence]}). "
             "To predict anything else, check dominance(new_data)."
         )
-    elif isinstance(results.prior, Targeted):
+    elif isinstance(fit.problem.prior, Targeted):
         yield (
             "This prior is built to dominate least squares at its target, and promises nothing "
             "elsewhere. dominance(new_data) gives the sizes."
@@ -86,18 +85,17 @@ def _claims(results: "ShrinkResults") -> Iterator[str]:
     )
 
 
-def _data(results: "ShrinkResults") -> Iterator[str]:
-    model = results.model
-    if model.incomplete:
-        yield f"{_were(model.incomplete, 'row')} dropped for missing values."
-    names = model.exog_names
-    aliased = [names[j] for j in results._ls.aliasing.aliased]
-    if aliased and results._has_ols:
-        whose = "" if results.aliased else " by OLS"  # A proper prior keeps every column.
+def _data(sample: Sample, fit: Fit) -> Iterator[str]:
+    if sample.incomplete:
+        yield f"{_were(sample.incomplete, 'row')} dropped for missing values."
+    names = sample.design.names
+    aliased = [names[j] for j in fit.ls.aliasing.aliased]
+    if aliased and fit.has_ols:
+        whose = "" if len(fit.aliasing.aliased) else " by OLS"  # A proper prior keeps every column.
         yield (
             f"Aliased (a linear combination of earlier columns), and so given no coefficient"
             f"{whose}: {listing(aliased, 20)}."
         )
-    single = [f.expression.name for f in model.design.factors if f.levels and len(f.levels) == 1]
+    single = [f.expression.name for f in sample.design.factors if f.levels and len(f.levels) == 1]
     if single:
         yield f"Only one level occurs in the rows fitted for {listing(single)}."

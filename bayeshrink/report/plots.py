@@ -1,46 +1,36 @@
-"""The four plots. They are methods of ShrinkResults; each takes `ax=` and returns it."""
+"""Draw the plots."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..analysis import statistics
+from ..analysis.profile import Profile
+from ..arrays import Array
+from ..core.fit import Fit
 from ..errors import DataError, ShrinkError, suggestion
+from ..sample.sample import Sample
 from .canvas import BLUE, GREEN, GREY, ORANGE, axes, label, legend
-from .profile import Profile
+from .dominance import DominanceReport
 from .text import coverage
-
-if TYPE_CHECKING:
-    from ..results import ShrinkResults
 
 MOST_COEFFICIENTS = 30
 
 
-def plot_coefficients(
-    self: "ShrinkResults",
-    ax: Any = None,
-    *,
-    alpha: float = 0.05,
-    standardize: bool = False,
-    names: str | Sequence[str] | None = None,
+def coefficients(
+    sample: Sample, fit: Fit, ax: Any, alpha: float, standardize: bool, names: Any
 ) -> Any:
-    """The shrunken coefficients with credible intervals, beside OLS's with confidence intervals.
-
-    Args:
-        standardize: Show each coefficient times its column's standard deviation.
-        names: The coefficients to show. The default is all but the intercept, or the 30 largest
-            beside their standard errors.
-    """
-    shown, caption = _chosen(self, names)
-    unit = self._ls.spreads()[shown] if standardize else 1.0
-    shrunken = np.c_[self.params, self.credible_int(alpha)]
+    shown, caption = _chosen(fit, names)
+    unit = fit.ls.spreads()[shown] if standardize else 1.0
+    shrunken = statistics.shrunken_estimates(fit, alpha)
     layers = [(f"Shrunken, {coverage(alpha)} credible", shrunken, BLUE, "o")]
-    if self._has_ols:
-        ols = self._ols_estimates(alpha)
+    if fit.has_ols:
+        ols = statistics.ols_estimates(fit, alpha)
         layers.append((f"OLS, {coverage(alpha)} confidence", ols, ORANGE, "s"))
 
-    ticks = [label(self.model.exog_names[j]) for j in shown]
+    ticks = [label(sample.design.names[j]) for j in shown]
     longest = max(len(line) for tick in ticks for line in tick.split("\n"))
     depth = max(len(layers), *(tick.count("\n") + 1 for tick in ticks))
     ax = axes(ax, max(5.2, 4 + 0.08 * longest), 1.1 + 0.17 * depth * max(len(shown), 4))
@@ -53,17 +43,18 @@ def plot_coefficients(
     ax.set_yticks(range(len(shown)), ticks)
     ax.locator_params("x", nbins=6)
     ax.set(ylim=(len(shown) - 0.5, -0.5), ylabel=caption)
-    per_sd = f"Change in {self.model.endog_names} per standard deviation"
+    per_sd = f"Change in {sample.design.response.expression.name} per standard deviation"
     ax.set_xlabel(label(per_sd, 50) if standardize else "Coefficient")
     legend(ax)
     return ax
 
 
-def _chosen(results: "ShrinkResults", names: str | Sequence[str] | None) -> tuple[list[int], str]:
+def _chosen(fit: Fit, names: str | Sequence[str] | None) -> tuple[list[int], str]:
     """The positions of the coefficients to show, and a caption if there are too many for all."""
-    known, caption = results.model.exog_names, ""
+    known, caption = list(fit.problem.terms.names), ""
     if names is None:
-        size = (results.params / results.bse).abs().fillna(0.0).drop(results.aliased)
+        size = pd.Series(fit.posterior.params / statistics.standard_errors(fit), known).abs()
+        size = size.fillna(0.0).drop(size.index[fit.aliasing.aliased])
         if len(size) > 1:
             size = size.drop(["Intercept", "const"], errors="ignore")
         if len(size) > MOST_COEFFICIENTS:
@@ -78,26 +69,15 @@ def _chosen(results: "ShrinkResults", names: str | Sequence[str] | None) -> tupl
     return [known.index(name) for name in names], caption
 
 
-def plot_prediction(
-    self: "ShrinkResults",
+def prediction(
+    sample: Sample,
+    profile: Profile,
     x: str,
-    ax: Any = None,
-    *,
-    alpha: float = 0.05,
-    at: Mapping[str, Any] | None = None,
-    data: Any = None,
-    adjust: bool = True,
+    table: pd.DataFrame,
+    ax: Any,
+    alpha: float,
+    adjust: bool,
 ) -> Any:
-    """The predictive mean and its bands along the column `x`, over the data.
-
-    Args:
-        at: Values for the other columns. The default is each one's median or commonest level.
-        data: Labelled rows to draw, in place of the training rows.
-        adjust: Move each point by the fitted effect of setting its other columns to those values,
-            so that the points (partial residuals) can be judged against the bands.
-    """
-    profile = Profile(self, x, at or {}, data)
-    table = self.get_prediction(profile.rows(profile.along), weights=1.0).summary_frame(alpha)
     adjusted = adjust and bool(profile.held)
     along, seen_x = profile.along, profile.sample[x]
     seen_y = profile.adjusted_response() if adjusted else profile.response
@@ -113,7 +93,7 @@ def plot_prediction(
     dots = {"color": GREY, "markersize": 2 + 2 * weight, "markeredgewidth": 0, "alpha": weight}
     ax.plot(seen_x, seen_y, "o", label="Data, adjusted" if adjusted else "Data", **dots)
     ax.plot(along, table["mean"], "D" if profile.discrete else "-", c=BLUE, label="Predictive mean")
-    response = "a response of weight 1" if self.model.weighted else "a new response"
+    response = "a response of weight 1" if sample.weighted else "a new response"
     for kind, shade, what in [("obs", 0.15, response), ("mean", 0.35, "the mean")]:
         low, high = table[f"{kind}_ci_lower"], table[f"{kind}_ci_upper"]
         look = {"color": BLUE, "alpha": shade, "lw": 0, "label": f"{coverage(alpha)} for {what}"}
@@ -124,7 +104,7 @@ def plot_prediction(
     if along.dtype.kind == "M":
         _date_ticks(ax, along.dt.tz)
     ax.use_sticky_edges = False
-    ax.set(xlabel=label(x, 50), ylabel=label(self.model.endog_names))
+    ax.set(xlabel=label(x, 50), ylabel=label(sample.design.response.expression.name))
     if profile.held:
         place = {"xycoords": ax.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
         caption = label(profile.caption(), max(20, int(15 * ax.bbox.width / ax.figure.dpi)))
@@ -146,31 +126,20 @@ def _date_ticks(ax: Any, zone: Any) -> None:
     ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, zone))
 
 
-def plot_risk(
-    self: "ShrinkResults",
-    new_data: Any = None,
-    ax: Any = None,
-    *,
-    weights: Any = None,
-    seed: int = 0,
-) -> Any:
-    """Risk against signal size, in this fit's direction and in that of the worst loss, if any."""
-    report = self.dominance(new_data, weights, seed=seed)
+def risk(fit: Fit, report: DominanceReport, curve_of: Callable[..., pd.DataFrame], ax: Any) -> Any:
     # Most of the change comes within a few times `near`, however far away this fit may be.
-    near = np.sqrt(self.df_model + 1)
+    near = np.sqrt(statistics.df_model(fit) + 1)
     reach = max(4 * near, 1.25 * report.signal)
     if report.worst_signal:
         reach = 2 * reach if report.unbounded else max(reach, 1.25 * report.worst_signal)
     signals = near * np.sinh(np.linspace(0, np.arcsinh(reach / near), 25))
-    directions = [(None, "-", BLUE, f"{label(self.prior.label)}, in this fit's direction")]
+    directions = [(None, "-", BLUE, f"{label(report.prior)}, in this fit's direction")]
     if report.worst_params is not None:
         directions.append((report.worst_params, "-.", GREEN, "In the worst direction"))
 
     ax = axes(ax)
     for direction, style, colour, name in directions:
-        curve = self.risk_curve(
-            new_data, signals=signals, direction=direction, weights=weights, seed=seed
-        )
+        curve = curve_of(signals=signals, direction=direction)
         ax.plot(curve.signal, curve.risk, style, color=colour, label=name)
     ax.axhline(report.minimax_risk, color=ORANGE, linestyle="--", label="Least squares (minimax)")
     here = report.minimax_risk - report.gain_at_estimate
@@ -184,9 +153,8 @@ def plot_risk(
     return ax
 
 
-def plot_calibration(self: "ShrinkResults", ax: Any = None) -> Any:
-    """How often leave-one-out responses fall below each predictive quantile, less the ideal."""
-    pit = np.sort(self.loo().pit.dropna().to_numpy())
+def calibration(pit: Array, ax: Any) -> Any:
+    pit = np.sort(pit)
     if not len(pit):
         raise DataError("No row can be predicted from the others, so there is nothing to plot.")
     levels = np.linspace(0, 1, 401)

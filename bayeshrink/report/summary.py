@@ -1,63 +1,69 @@
 """The summary, on statsmodels' tables. Users' text stays text in every format."""
 
 import html
-from typing import TYPE_CHECKING
 
-import numpy as np
 from statsmodels.iolib.summary import Summary
 
-from ..arrays import Array
-from ..prediction import tails
+from ..analysis import statistics
+from ..arrays import Array, tails
+from ..core.fit import Fit
+from ..sample.sample import Sample
 from .notes import notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
 
-if TYPE_CHECKING:
-    from ..results import ShrinkResults
-
 _TITLE = "Bayesian Shrinkage Regression Results"
 
 
-def summarise(results: "ShrinkResults", alpha: float) -> Summary:
+def summarise(sample: Sample, fit: Fit, alpha: float) -> Summary:
     summary = ShrinkSummary()
-    summary.tables = [Table(_overview(results), title=_TITLE), _coefficients(results, alpha)]
-    summary.add_extra_txt([f"[{i}] {one_line(note)}" for i, note in enumerate(notes(results), 1)])
+    summary.tables = [
+        Table(_overview(sample, fit), title=_TITLE),
+        _coefficients(sample, fit, alpha),
+    ]
+    summary.add_extra_txt(
+        [f"[{i}] {one_line(note)}" for i, note in enumerate(notes(sample, fit), 1)]
+    )
     return summary
 
 
-def _overview(results: "ShrinkResults") -> Cells:
-    weighted = " (weighted)" if results.model.weighted else ""
+def _overview(sample: Sample, fit: Fit) -> Cells:
+    weighted, found = " (weighted)" if sample.weighted else "", fit.posterior.component
+    estimated = fit.problem.sigma is None
     left = [
-        ("Dep. Variable:", one_line(results.model.endog_names)),
-        ("Prior:", one_line(results.prior.label)),
-        ("No. Observations:", f"{results.nobs}{weighted}"),
-        ("Df Residuals:", f"{results.df_resid}"),
-        ("Df Model:", f"{results.df_model}"),
+        ("Dep. Variable:", one_line(sample.design.response.expression.name)),
+        ("Prior:", one_line(fit.problem.prior.label)),
+        ("No. Observations:", f"{fit.ls.n}{weighted}"),
+        ("Df Residuals:", f"{fit.ls.df}"),
+        ("Df Model:", f"{statistics.df_model(fit)}"),
     ]
     right = [
-        ("R-squared:", f"{results.rsquared:.3f}"),
-        ("Shrinkage:", percent(results.shrinkage)),
-        ("Effective coefficients:", f"{results.edf:.2f}"),
-        ("Noise s.d.:" if results.use_t else "Noise s.d. (known):", number(results.scale**0.5)),
-        ("Prob (OLS F-statistic):", f"{results.f_pvalue:.3g}" if results._has_ols else "none"),
+        ("R-squared:", f"{statistics.rsquared(fit):.3f}"),
+        ("Shrinkage:", percent(found.shrinkage)),
+        ("Effective coefficients:", f"{found.edf:.2f}"),
+        ("Noise s.d.:" if estimated else "Noise s.d. (known):", number(found.scale**0.5)),
+        (
+            "Prob (OLS F-statistic):",
+            f"{statistics.overall_f(fit)[1]:.3g}" if fit.has_ols else "none",
+        ),
     ]
     return [[*a, *b] for a, b in zip(left, right, strict=True)]
 
 
-def _coefficients(results: "ShrinkResults", alpha: float) -> Table:
+def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
     low, high = tails(alpha)
     headings = ["coef", f"[{low:.10g}", f"{high:.10g}]"]
 
     def estimates(table: Array) -> Cells:
         return [[name, *map(number, c)] for name, c in zip(headings, table.T, strict=True)]
 
-    columns = [["", *map(one_line, results.model.exog_names)]]
-    columns += estimates(np.c_[results.params, results.credible_int(alpha)])
+    columns = [["", *map(one_line, sample.design.names)]]
+    columns += estimates(statistics.shrunken_estimates(fit, alpha))
     groups = {f"Shrunken, {coverage(alpha)} credible": 3}
-    if results._has_ols:
-        columns += estimates(results._ols_estimates(alpha))
-        test = "P>|t|" if results.use_t else "P>|z|"
-        columns.append([test, *(f"{p:.3f}" for p in results.pvalues)])
+    if fit.has_ols:
+        columns += estimates(statistics.ols_estimates(fit, alpha))
+        test = "P>|t|" if fit.problem.sigma is None else "P>|z|"
+        columns.append([test, *(f"{p:.3f}" for p in fit.inference.tests().pvalue())])
         groups[f"OLS, {coverage(alpha)} confidence"] = 4
     return Table([list(row) for row in zip(*columns, strict=True)], groups)
 

@@ -8,21 +8,21 @@ import uuid
 import zipfile
 from collections.abc import Mapping
 from dataclasses import astuple
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.fit import Problem, Submodel
+from ..core.fit import Fit, Problem
 from ..core.linear.least_squares import LeastSquares
 from ..core.linear.triangle import Triangle
 from ..core.priors.builtin import NAMED, Prior, Targeted
+from ..core.priors.canonical import Submodel
 from ..errors import FileFormatError
-from ..formula.structure import level_groups
-from ..means import ShrinkMeans
-from ..model import ShrinkOLS
-from ..results import ShrinkResults
+from ..formula.structure import DesignTerms
+from ..sample.means import MeansSample
+from ..sample.posing import fitted
+from ..sample.sample import Sample
 from .designs import read_design, write_design
 from .values import Values
 
@@ -31,9 +31,11 @@ _RECORD, _DIGEST = "fit.json", "sha256"
 _PRIORS: dict[str, Any] = {**NAMED, "targeted": Targeted}
 
 
-def save(results: ShrinkResults, path: str | os.PathLike[str]) -> None:
+def save(sample: Sample, fit: Fit, path: str | os.PathLike[str]) -> None:
     values = Values({})
-    members = {_RECORD: json.dumps(_record(results, values), indent=1, allow_nan=False).encode()}
+    members = {
+        _RECORD: json.dumps(_record(sample, fit, values), indent=1, allow_nan=False).encode()
+    }
     for name, array in values.arrays.items():
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
@@ -69,7 +71,7 @@ def _digest(members: dict[str, bytes]) -> bytes:
 
 def load(
     path: str | os.PathLike[str], supplied: Mapping[str, Any], prior: Prior | None
-) -> ShrinkResults:
+) -> tuple[Sample, Fit]:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -83,7 +85,7 @@ def load(
                 for name, content in members.items()
                 if name.endswith(".npy")
             }
-            return _results(record, Values(arrays), supplied, prior)
+            return _restored(record, Values(arrays), supplied, prior)
         except (FileFormatError, MemoryError):
             raise
         except Exception as error:
@@ -103,66 +105,52 @@ def _check_version(record: dict[str, Any]) -> None:
         )
 
 
-def _record(results: ShrinkResults, values: Values) -> dict[str, Any]:
-    model, problem = results.model, results.model.problem
+def _record(sample: Sample, fit: Fit, values: Values) -> dict[str, Any]:
+    problem = fit.problem
     return {
         "format": FORMAT,
         "version": VERSION,
-        "model": "means" if isinstance(model, ShrinkMeans) else "regression",
-        "design": write_design(model.design, values),
-        "triangle": _write_triangle(model.least_squares.triangle, values),
+        "model": "means" if isinstance(sample, MeansSample) else "regression",
+        "design": write_design(sample.design, values),
+        "triangle": values.write((*astuple(fit.ls.triangle), fit.ls.distinct)),
         "prior": _write_prior(problem.prior, values),
-        "toward": values.write(problem.toward and astuple(problem.toward)),
+        "toward": values.write(problem.toward and tuple(problem.toward)),
         "center": values.write(problem.center),
         "sigma": problem.sigma,
-        "incomplete": model.incomplete,
-        "weighted": model.weighted,
-        "weight_column": model.weight_column,
-        "check": values.write(_check_figures(results)),
+        "incomplete": sample.incomplete,
+        "weighted": sample.weighted,
+        "weight_column": sample.weight_column,
+        "check": values.write(_check_figures(fit)),
     }
 
 
-def _results(
+def _restored(
     record: dict[str, Any], values: Values, supplied: Mapping[str, Any], prior: Prior | None
-) -> ShrinkResults:
-    kind: Any = {"means": ShrinkMeans, "regression": ShrinkOLS}[record["model"]]
-    model = kind.__new__(kind)
-    design = model.design = read_design(record["design"], values, supplied)
-    model.least_squares = LeastSquares(
-        _read_triangle(record["triangle"], values), len(design.names)
-    )
-    model.incomplete, model.weighted = record["incomplete"], record["weighted"]
-    model.weight_column = record["weight_column"]
-    model.problem = Problem(
-        design.names,
-        partial(level_groups, design),
-        _read_prior(record["prior"], values, prior).bind(model.future),
+) -> tuple[Sample, Fit]:
+    design = read_design(record["design"], values, supplied)
+    *triangle, distinct = values.read(record["triangle"])
+    ls = LeastSquares(Triangle(*triangle), len(design.names), distinct)
+    kind = {"means": MeansSample, "regression": Sample}[record["model"]]
+    sample = kind(design, ls, record["incomplete"], record["weighted"], record["weight_column"])
+    problem = Problem(
+        DesignTerms(design),
+        _read_prior(record["prior"], values, prior).bind(sample.future),
         record["toward"] and Submodel(*values.read(record["toward"])),
         values.read(record["center"]),
         record["sigma"],
     )
-    results = model.fit()
-    if not np.allclose(_check_figures(results), values.read(record["check"]), 1e-4, 1e-9):
+    fit = fitted(sample, problem)
+    if not np.allclose(_check_figures(fit), values.read(record["check"]), 1e-4, 1e-9):
         raise FileFormatError(
             "The file does not give back the fit that was saved: its prior is not the one that "
             "was handed to load(), or not the one of that name in this release."
         )
-    return results
+    return sample, fit
 
 
-def _check_figures(results: ShrinkResults) -> list[float]:
-    return [results.edf, results.shrinkage, np.log(results.scale) if not results._ls.exact else 0.0]
-
-
-def _write_triangle(triangle: Triangle, values: Values) -> Any:
-    """Of the distinct rows, only their number is kept."""
-    distinct = None if triangle.distinct is None else len(triangle.distinct)
-    return values.write((triangle.r, triangle.rows, triangle.log_weights, distinct))
-
-
-def _read_triangle(record: Any, values: Values) -> Triangle:
-    r, rows, log_weights, distinct = values.read(record)
-    return Triangle(r, rows, log_weights, distinct and frozenset(range(min(distinct, r.shape[1]))))
+def _check_figures(fit: Fit) -> list[float]:
+    found = fit.posterior.component
+    return [found.edf, found.shrinkage, 0.0 if fit.ls.exact else np.log(found.scale)]
 
 
 def _write_prior(prior: Prior, values: Values) -> dict[str, Any]:
@@ -170,7 +158,7 @@ def _write_prior(prior: Prior, values: Values) -> dict[str, Any]:
     if name is None:
         return {"name": "custom", "class": prior.label}
     if isinstance(prior, Targeted):
-        return {"name": name, "triangle": _write_triangle(prior.new_data, values)}
+        return {"name": name, "triangle": values.write((*astuple(prior.new_data), None))}
     return {"name": name, "arguments": values.write(dict(vars(prior)))}
 
 
@@ -185,5 +173,5 @@ def _read_prior(record: dict[str, Any], values: Values, given: Prior | None) -> 
     if given is not None:
         raise FileFormatError("The file holds its own prior. To change it, call with_prior().")
     if record["name"] == "targeted":
-        return Targeted(_read_triangle(record["triangle"], values))
+        return Targeted(Triangle(*values.read(record["triangle"])[:3]))
     return _PRIORS[record["name"]](**values.read(record["arguments"]))

@@ -7,17 +7,18 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special
 
 from bayeshrink import Ridge, ShrinkOLS, Stein
-from bayeshrink.core.fit import Problem, Submodel, solve
+from bayeshrink.core.fit import Problem, solve
 from bayeshrink.core.linear.least_squares import LeastSquares
 from bayeshrink.core.linear.triangle import Triangle
+from bayeshrink.core.priors.canonical import Submodel
 
 
 def canonical_fit(d, df, signal, sigma=None, exponent=None):
     """A fit whose statistics are set directly: |z|^2 = signal, and RSS = df."""
     r = np.eye(d + 2)
     r[:d, d], r[d, d] = np.sqrt(signal / d), np.sqrt(df)
-    problem = Problem([""] * d, list, Stein(exponent), Submodel((), False), np.zeros(d), sigma)
-    return solve(problem, LeastSquares(Triangle(r, d + df), d)).posterior
+    problem = Problem(None, Stein(exponent), Submodel((), False), np.zeros(d), sigma)
+    return solve(problem, LeastSquares(Triangle(r, d + df), d)).rotated.theta
 
 
 def removed(posterior):

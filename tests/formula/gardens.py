@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayeshrink import ShrinkOLS
+from bayeshrink.formula.new_rows import new_source
 
 
 def garden(n=60, seed=0):
@@ -30,6 +31,6 @@ def model_of(formula, data, **options):
 
 def design_matrix(model, data):
     design = model.design
-    (table,) = model.source(data, None).tables()
-    blocks = [design.encode(chunk, labelled=False).matrix for chunk in table.chunks(25)]
+    source = new_source(design, data, None)
+    blocks = [design.encode(chunk, labelled=False).matrix for chunk in source.chunks(25)]
     return pd.DataFrame(np.vstack(blocks), columns=design.names)

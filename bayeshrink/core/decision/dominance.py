@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ..posterior.rotated import Posterior
+from ..posterior.nodes import NodePosterior
 from ..priors.future import Future, effective_dimension
 from .risk import Gain, Risk
 
@@ -36,7 +36,7 @@ class Assessment:
 
 
 def verdict_by_rule(
-    posterior: Posterior, df: float, future: Future | None = None
+    posterior: NodePosterior, df: float, future: Future | None = None
 ) -> Verdict | None:
     """The verdict where no search is needed. `future` defaults to the training rows themselves.
 
@@ -71,7 +71,9 @@ def _even(values: Array) -> bool:
     return bool(np.ptp(values) <= _SLACK * values.max())
 
 
-def _relative_root(posterior: Posterior, future: Future, a: float = 0.0, b: float = 1.0) -> Array:
+def _relative_root(
+    posterior: NodePosterior, future: Future, a: float = 0.0, b: float = 1.0
+) -> Array:
     """A root of C^-1/2 (a I + b D) C^-1/2, where C is the prior's Stein kernel, or else I."""
     kernel, root = posterior.mixture.kernel, np.sqrt(b) * future.removed(posterior.shrunk)
     if a:
@@ -79,7 +81,7 @@ def _relative_root(posterior: Posterior, future: Future, a: float = 0.0, b: floa
     return root / np.sqrt(kernel.scale) if kernel else root
 
 
-def _relative_spectrum(posterior: Posterior, future: Future | None, *ab: float) -> Array:
+def _relative_spectrum(posterior: NodePosterior, future: Future | None, *ab: float) -> Array:
     if future is None:
         kernel = posterior.mixture.kernel
         return 0.5 / (kernel.scale if kernel else np.ones(posterior.mixture.seen))

@@ -9,7 +9,7 @@ from scipy import special
 from ...arrays import Array
 from ..numerics.student import log_gamma_ratio
 from ..posterior.evidence import Evidence, Noise
-from ..posterior.rotated import Posterior
+from ..posterior.nodes import NodePosterior
 from ..priors.future import Future
 
 BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
@@ -37,11 +37,16 @@ class Risk:
     """Risks at any true theta, which is given on the shrunk axes in units of the true sigma.
 
     The gain is E log M(both samples) - E log M(training sample), where M is the mean of the prior
-    density under the flat-prior posterior (the paper's equation 7).
+    density under the flat-prior posterior (equation 16; the paper's 7).
     """
 
     def __init__(
-        self, posterior: Posterior, df: int, future: Future, seed: int, assumed_sigma: float = 1.0
+        self,
+        posterior: NodePosterior,
+        df: int,
+        future: Future,
+        seed: int,
+        assumed_sigma: float = 1.0,
     ) -> None:
         """`assumed_sigma` is a known sigma over the true one."""
         self.posterior, self.future, self.seed = posterior, future, seed
@@ -53,8 +58,7 @@ class Risk:
             _, self._sd, self._vt = np.linalg.svd(future.remaining(posterior.shrunk), False)
             self._proportional = np.ptp(self._sd) <= 1e-12 * self._sd[0]
             self._before = Evidence(posterior.mixture)
-            unseen = np.zeros((self.k, posterior.mixture.size - self.k))
-            a = np.hstack([self._vt / self._sd[:, None], unseen])
+            a = self._vt / self._sd[:, None]
             self._after = Evidence(posterior.mixture, 1 / self._sd[0] if self._proportional else a)
 
     @property

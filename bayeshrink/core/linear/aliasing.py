@@ -10,6 +10,7 @@ from ...arrays import Array, Indices, Mask
 # A column is aliased if changing each column by this fraction of its length makes it so.
 # That is free of units, and keeps NIST's Filip (2e-10) at full rank.
 TOLERANCE = 1e-12
+CLEAR = 1e-4  # A pivot this share of its column is far too large to be rounding.
 
 
 def lengths(a: Array) -> Array:
@@ -39,7 +40,7 @@ def echelon(r: Array, candidates: int) -> tuple[Indices, Array]:
     """
     size = lengths(r)
     pivots = np.abs(r.diagonal()[:candidates])
-    clear = pivots > 1e-4 * size[: len(pivots)]
+    clear = pivots > CLEAR * size[: len(pivots)]
     if len(pivots) == candidates and clear.all():
         return np.arange(candidates), r
 
@@ -52,7 +53,7 @@ def echelon(r: Array, candidates: int) -> tuple[Indices, Array]:
         pivot = np.linalg.norm(tail)
         if pivot <= TOLERANCE * size[j]:
             continue
-        if pivot < 1e-4 * size[j]:
+        if pivot < CLEAR * size[j]:
             coefficients = solve_upper(r[:k, kept], r[:k, j])
             if pivot <= TOLERANCE * rounding_scale(size[j], coefficients, size[kept]):
                 continue
@@ -88,10 +89,15 @@ class Aliasing:
             return np.ones(len(x), bool)
         kept = x[:, self.kept]
         slack = np.outer(np.abs(kept) @ (1 / self.size), self.size @ np.abs(self.relation))
-        return np.all(np.abs(x[:, self.aliased] - kept @ self.relation) <= 1e-10 * slack, axis=1)
+        miss = np.abs(x[:, self.aliased] - kept @ self.relation)
+        return np.all(
+            miss <= 100 * TOLERANCE * slack, axis=1
+        )  # A row's rounding adds to the fit's.
 
     def reduce(self, coefficients: Array) -> Array:
         """The coefficients with the same fitted values that are zero on the aliased columns."""
+        if not len(self.aliased):
+            return coefficients
         reduced = coefficients.copy()
         reduced[self.kept] += self.relation @ coefficients[self.aliased]
         reduced[self.aliased] = 0.0

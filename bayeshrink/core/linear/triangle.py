@@ -1,14 +1,17 @@
 """The triangular factor of a tall matrix: all that a fit keeps of its rows."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ...arrays import Array
+
+_TALL = 4  # With this many rows a column, a block has a triangle of its own, and repays an inverse.
+_BLOCKED = 64  # From this many columns, LAPACK's plain QR is blocked, and beats its update.
+_REFACTOR = 1500  # Past this many rows, factoring a partial triangle again wastes too much.
+_CONDITION = 1e4  # The quick update may lose this factor of precision, and no more.
 
 
 @dataclass(frozen=True)
@@ -21,37 +24,22 @@ class Triangle:
     r: Array
     rows: int = 0
     log_weights: float = 0.0  # The sum of the rows' log weights.
-    distinct: frozenset[Any] | None = None  # A digest of each distinct row, while they are few.
 
     @staticmethod
     def empty(columns: int) -> "Triangle":
-        return Triangle(np.zeros((0, columns)), distinct=frozenset())
+        return Triangle(np.zeros((0, columns)))
 
     def add(self, block: Array, weights: Array | None = None) -> "Triangle":
         """Take in more rows. `block` is used as workspace."""
-        log_weights, rows = self.log_weights, self.rows + len(block)
-        distinct = self._with_rows((blake2b(row.tobytes()).digest() for row in block), rows)
+        log_weights = self.log_weights
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
             log_weights += float(np.log(weights).sum())
-        return Triangle(_stack(self.r, block), rows, log_weights, distinct)
+        return Triangle(_stack(self.r, block), self.rows + len(block), log_weights)
 
     def merge(self, other: "Triangle") -> "Triangle":
-        r, rows = _stack(self.r, other.r.copy(order="F")), self.rows + other.rows
-        distinct = self._with_rows(other.distinct, rows)
-        return Triangle(r, rows, self.log_weights + other.log_weights, distinct)
-
-    def _with_rows(self, digests: Iterable[Any] | None, rows: int) -> frozenset[Any] | None:
-        """Repeats matter only if they could be all that makes rows outnumber columns."""
-        columns = self.r.shape[1]
-        if self.distinct is None or digests is None or rows > 20 * columns:
-            return None
-        distinct = set(self.distinct)
-        for digest in digests:
-            distinct.add(digest)
-            if len(distinct) > columns:
-                return None
-        return frozenset(distinct)
+        r = _stack(self.r, other.r.copy(order="F"))
+        return Triangle(r, self.rows + other.rows, self.log_weights + other.log_weights)
 
 
 def triangular(a: Array) -> Array:
@@ -66,11 +54,11 @@ def _stack(r: Array, block: Array) -> Array:
     if not len(block):
         return r
     if len(r) < p:  # A few rows make a triangle, by which the others can be added quickly.
-        head, rest = np.split(block, [max(4 * p, 256)])
-        if len(r) < 1500 and (p >= 64 or len(r) + len(head) < 2 * p):
+        head, rest = np.split(block, [max(_TALL * p, 256)])
+        if len(r) < _REFACTOR and (p >= _BLOCKED or len(r) + len(head) < 2 * p):
             return _stack(triangular(np.vstack([r, head])), rest)
         return _stack(_reflect(np.vstack([r, np.zeros((p - len(r), p))]), head), rest)
-    updated = _stack_alike(r, block) if len(block) >= 4 * p else None
+    updated = _stack_alike(r, block) if len(block) >= _TALL * p else None
     return _reflect(r, block) if updated is None else updated
 
 
@@ -88,13 +76,16 @@ def _stack_alike(r: Array, block: Array) -> Array | None:
     because R has taken out the ill-conditioning, which is checked. This keeps to numpy, whose
     threads the caller is likely to have running, and would compete with scipy's.
     """
-    if not np.all(np.abs(r.diagonal()) > 1e-4 * np.abs(r).max(axis=0)):
+    if not np.all(_CONDITION * np.abs(r.diagonal()) > np.abs(r).max(axis=0)):
         return None
     with np.errstate(all="ignore"):
         inverse = np.linalg.inv(r)
         qt = inverse.T @ block.T
         gram = qt @ qt.T + np.eye(len(r))
-        if not ((np.abs(r).max(axis=0) @ np.abs(inverse)).max() < 1e4 and gram.trace() < 1e6):
+        # The trace bounds the Gram matrix's condition, of which Cholesky loses the square root.
+        condition = (np.abs(r).max(axis=0) @ np.abs(inverse)).max()
+        if not (condition < _CONDITION and gram.trace() < 100 * _CONDITION):
             return None
     root = np.linalg.cholesky(gram).T
+    # A pivot under a tenth of the longest column would show that digits have cancelled.
     return root @ r if gram.diagonal().max() < 100 * root.diagonal().min() ** 2 else None

@@ -74,7 +74,9 @@ class Evidence:
         if self._diagonal:
             return
         for j in set(components.tolist()) - self._transforms.keys():
-            whitened = _whiten(self._a, self.mixture.base[j], self.mixture.slope[j])
+            # Every coordinate of a remainder has the variance of the mixture's last axis.
+            axis = np.minimum(np.arange(self._a.shape[1]), self.mixture.size - 1)
+            whitened = _whiten(self._a, self.mixture.base[j, axis], self.mixture.slope[j, axis])
             self._transforms[j], self._rates[j], self._log_det[j] = whitened
             self._ranks[j] = np.count_nonzero(self._rates[j])
 

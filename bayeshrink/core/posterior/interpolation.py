@@ -13,7 +13,7 @@ from numpy.polynomial.chebyshev import chebpts1
 from ...arrays import Array, spans
 from ..numerics.predictive import Predictive
 from ..numerics.student import Student
-from .rotated import Posterior
+from .nodes import NodePosterior
 
 TOLERANCE = 1e-9  # Of a row's spread.
 _SHARES = 20  # Chebyshev points in log(share).
@@ -23,7 +23,7 @@ _SHARES = 20  # Chebyshev points in log(share).
 class Interpolant:
     """A Chebyshev series in log(share) and in the component, for shares within some bounds."""
 
-    posterior: Posterior
+    posterior: NodePosterior
     log_shares: tuple[float, float]
     series: Array  # Levels, by degree in log(share), by degree in the component.
 
@@ -45,7 +45,7 @@ class Interpolant:
 
 
 def interpolant(
-    post: Posterior, law: Student, levels: Sequence[float], low: float, high: float
+    post: NodePosterior, law: Student, levels: Sequence[float], low: float, high: float
 ) -> Interpolant | None:
     """For rows with log(shrunk / other variance) from low to high; None if it will not converge."""
     if np.isinf(high):

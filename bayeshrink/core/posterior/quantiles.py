@@ -14,7 +14,7 @@ import numpy as np
 from ...arrays import Array, spans
 from ..numerics.student import Student
 from .interpolation import interpolant
-from .rotated import Posterior
+from .nodes import NodePosterior
 from .thinning import Rule, thinned_rule
 
 LARGE_JOB = 250_000  # In rows times nodes.
@@ -28,15 +28,12 @@ Route = Callable[[Array, Array], Array]
 
 
 class QuantileSolver:
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, posterior: NodePosterior) -> None:
         self.posterior = posterior
         self._shortcuts: dict[tuple[Any, ...], Route] = {}
 
     def solve(self, u: Array, noise: Array, levels: Sequence[Any], total_rows: int) -> Array:
         """One row of quantiles for each level. `total_rows` is the size of the whole job."""
-        if (unknown := np.isnan(noise)).any():
-            found = self.solve(u, np.where(unknown, 1.0, noise), levels, total_rows)
-            return np.where(unknown, np.nan, found)
         post = self.posterior
         work = total_rows * len(post.weights) * (len(post.weights) > 1)
         tail = min(np.min(np.minimum(q, 1 - q), initial=0.5) for q in levels)

@@ -1,154 +1,135 @@
-"""The posterior: a finite mixture over nodes, of the same form for every prior."""
+"""The paper's posterior as a Component: one rotation, shared by many nodes."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, log_sum_exp, spans
+from ...arrays import Array, Indices
+from ..block import Block
+from ..linear.triangle import Triangle, triangular
 from ..numerics.predictive import Predictive
-from ..numerics.quadrature import Nodes
-from ..numerics.student import Student
 from ..priors.canonical import Canonical
 from ..priors.mixture import ScaleMixture
-from .evidence import MAX_LOG_G, Evidence, Noise
+from .component import Component, Draws, Projection
+from .functionals import Functionals
+from .joint import joint_logpdf
+from .nodes import NodePosterior
+from .quantiles import QuantileSolver
 
-_TINY = 1e-280  # Stands in for a variance of zero, which could not be divided by.
 
+class Rotated(Component):
+    """The coefficients are center + basis @ theta, plus the prior's remainder if it has one.
 
-class Posterior:
-    """At node k, theta_i ~ N(f_ki z_i, s^2 f_ki), with f = c / (1 + c) and s^2 near S_k / v.
-
-    The coefficients are center + basis @ theta. The coordinates are the `flat` ones, where f = 1,
-    then the shrunk ones that the training rows see, then any that they do not, where f = c.
+    It reads only the formula's own columns of a functional.
     """
 
     def __init__(
-        self, canonical: Canonical, mixture: ScaleMixture, center: Array, sigma: float | None
+        self, canonical: Canonical, mixture: ScaleMixture, df: int, sigma: float | None
     ) -> None:
-        self.mixture, self.center = mixture, center
-        self.basis = canonical.basis(mixture.axes)
-        self.z, rss = canonical.estimate(mixture.axes, center)
-        self.flat = len(self.z) - mixture.size
-        self.rank = self.flat + mixture.seen
-        self.shrunk = slice(self.flat, self.rank)
+        """`df` counts the rows beyond the rank that tell of the noise."""
+        self._center, self._basis = canonical.center, canonical.basis(mixture.axes)
+        self._remainder = mixture.axes.remainder
+        self.theta = theta = NodePosterior(mixture, *canonical.estimate(mixture.axes), df, sigma)
+        self._solver = QuantileSolver(theta)
+        self._params = self.coefficients((theta.mean_f * theta.z)[: theta.rank])
 
-        # Where RSS is zero, rows beyond the rank repeat others and say nothing of the noise.
-        spare = 0 if mixture.log_density and canonical.ls.exact else canonical.n - self.rank
-        z = self.z[self.shrunk, None]
-        floor = max(1e-60 * float((z * z).sum()), _TINY)
-        self.noise = Noise(sigma, spare + mixture.extra_df, max(rss if spare else 0.0, floor))
-        self.law = Student(self.noise.df if sigma is None else np.inf)
+        kept = theta.mean_f[theta.shrunk]
+        self.scale, self.edf = theta.scale, theta.flat + float(kept.sum())
+        self.shrinkage = min(max(1 - float(kept.mean()), 0.0), 1.0) if len(kept) else 0.0
 
-        self.evidence = Evidence(mixture)
-        self._signal = float(self.noise.signal(z)[0])
-        integrand = self.evidence.integrand(z, self.noise)
-        self.nodes, terms = self.evidence.place(integrand, self._signal)
-        self.log_marginal = float(log_sum_exp(terms)[0])
-        self.weights = np.exp(terms[:, 0] - self.log_marginal)
-        self.f, self.misfit = self.at(self.nodes)
-        self.variances = self.noise.variance(self.misfit)
+    def coefficients(self, theta: Array) -> Array:
+        return self._center + theta @ self._basis.T
 
-        self.mean_f = self.weights @ self.f
-        self.params = center + self.basis @ (self.mean_f * self.z)
-        self.scale = float(self.weights @ self.variances)
+    def seen(self, x: Any) -> tuple[Array, Array]:
+        """Rows' free and seen coordinates u, and their means when theta is 0."""
+        return (self._basis.T @ x.T).T, x @ self._center
 
-    def prior_variances(self, nodes: Nodes) -> Array:
-        """c: nodes by shrunk axes."""
-        g, j = np.exp(np.clip(nodes.log_g, -MAX_LOG_G, MAX_LOG_G)), nodes.component
-        return self.mixture.base[j] + g[:, None] * self.mixture.slope[j]
+    def _formula(self, functionals: Functionals) -> Any:
+        x, p = functionals.dense, len(self._params)
+        return x if x.shape[1] == p else x[:, :p]
 
-    def at(self, nodes: Nodes) -> tuple[Array, Array]:
-        """f, and the misfit S - RSS = sum_i z_i^2 / (1 + c_i), at each node."""
-        f = np.hstack([np.ones((len(nodes.log_g), self.flat)), self.prior_variances(nodes)])
-        damping = 1 / (1 + f[:, self.shrunk])
-        f[:, self.shrunk] *= damping
-        return f, damping @ self.z[self.shrunk] ** 2
+    def _spanning(self, x: Any) -> tuple[Array, Array]:
+        """As `seen`, with as many coordinates of the remainder as these rows span together."""
+        u, origin = self.seen(x)
+        if self._remainder:
+            u = np.hstack([u, triangular(self._remainder.of(x, u).T).T])
+        return u, origin
 
-    def predictive(self, u: Array, noise: Any, which: Any = slice(None)) -> Predictive:
-        """The distribution of u theta + e, where e has `noise` times the variance s^2.
+    def mean(self, functionals: Functionals) -> Array:
+        return self._formula(functionals) @ self._params
 
-        u is rows by coordinates; `noise` is 1 / weight for a response and 0 for a mean.
-        """
-        return self._mix(u, noise, self.weights[which], self.f[which], self.variances[which])
+    def project(self, functionals: Functionals, block: Block | None = None) -> Projection:
+        x = self._formula(functionals)
+        u, origin = self.seen(x)
+        if self._remainder:  # For one row alone, all of the remainder is one coordinate.
+            u = np.column_stack([u, self._remainder.lengths(x, u)])
+        return _Projection(
+            self._solver, u, origin, np.ones(len(u)) if block is None else block.noise
+        )
 
-    def _mix(self, u: Array, noise: Any, weights: Array, f: Array, variances: Array) -> Predictive:
-        parts = np.vstack([u.T * u.T, np.broadcast_to(noise, len(u)), np.full(len(u), _TINY)])
-        scale = np.c_[f * variances[:, None], variances, np.ones(len(f))] @ parts
-        return Predictive(self.law, weights, (f * self.z) @ u.T, np.sqrt(scale, out=scale))
-
-    @cached_property
-    def _spread(self) -> tuple[Array, Array]:
-        """Cov(theta) as diag(within) + between' between, in the t-scale convention."""
-        between = np.sqrt(self.weights)[:, None] * (self.f - self.mean_f) * self.z
-        _, s, vt = np.linalg.svd(between, full_matrices=False)
-        wanted = s > 1e-9 * s.max(initial=0.0)
-        return (self.weights * self.variances) @ self.f, s[wanted, None] * vt[wanted]
-
-    def variance(self, u: Array) -> Array:
-        """Of u theta, row by row."""
-        within, between = self._spread
-        return (u * u) @ within + ((between @ u.T) ** 2).sum(axis=0)
-
-    def covariance(self) -> Array:
-        """Of the coefficients."""
-        within, between = self._spread
-        root = np.hstack([self.basis * np.sqrt(within), self.basis @ between.T])
+    def covariance(self, functionals: Functionals) -> Array:
+        (within, between), rank = self.theta.spread, self.theta.rank
+        u, _ = self._spanning(self._formula(functionals))
+        sd = np.sqrt(within[np.minimum(np.arange(u.shape[1]), rank)])
+        root = np.hstack([u * sd, u[:, :rank] @ between[:, :rank].T])
         return root @ root.T
 
+    def draw(self, size: int, rng: np.random.Generator) -> Draws:
+        theta, sigma, sd = self.theta.draw(size, rng)
+        params = self.coefficients(theta)
+        if self._remainder:
+            e = sd * rng.standard_normal((size, len(self._remainder.v)))
+            params += self._remainder.coefficients(e, self._basis)
+
+        def errors(functionals: Functionals, block: Block) -> Array:
+            return rng.standard_normal((len(block), size)).T * np.outer(sigma, block.noise**0.5)
+
+        return Draws(lambda functionals: params @ self._formula(functionals).T, errors)
+
+    def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
+        new = Triangle.empty(len(self._params) + 1)
+        for _, block in rows:
+            new = new.add(np.array(block.matrix[:, : block.p + 1], order="F"), block.weights)
+        if not new.rows:
+            return np.nan
+        u, origin = self._spanning(new.r[:, :-1])
+        return joint_logpdf(self.theta, u, new.r[:, -1] - origin, new.rows) + new.log_weights / 2
+
+
+class _Projection(Projection):
+    def __init__(self, solver: QuantileSolver, u: Array, origin: Array, noise: Array) -> None:
+        self._solver, self._theta = solver, solver.posterior
+        self._u, self._origin, self._noise = u, origin, noise
+        self.nodes = len(self._theta.weights)
+
     @cached_property
-    def isotropic(self) -> bool:
-        """Whether every node shrinks all the shrunk directions alike."""
-        return self.rank == len(self.z) and not np.ptp(self.f[:, self.shrunk], axis=1).any()
+    def mean(self) -> Array:  # type: ignore[override]
+        return self._origin + self._u @ (self._theta.mean_f * self._theta.z)
 
-    def split_variance(self, u: Array, noise: Array) -> tuple[Array, Array]:
-        """Each row's least-squares variance over s^2: from the shrunk axes, and from all else."""
-        shrunk, flat = u[:, self.flat :], u[:, : self.flat]
-        return np.einsum("ij,ij->i", shrunk, shrunk), np.einsum("ij,ij->i", flat, flat) + noise
+    def _take(self, rows: Any, obs: bool) -> tuple[Array, Array, Array]:
+        if isinstance(rows, np.ndarray) and np.array_equal(rows, np.arange(len(self._u))):
+            rows = slice(None)  # This spares a copy.
+        origin = self._origin[rows]
+        return self._u[rows], self._noise[rows] if obs else np.zeros(len(origin)), origin
 
-    def runs(self, rows: int) -> Any:
-        """Slices of rows, short enough for arrays of nodes by rows to stay in the cache."""
-        return spans(rows, len(self.weights), 2**15)
+    def variance(self, obs: bool) -> Array:
+        return self._theta.variance(self._u) + (self._theta.scale * self._noise if obs else 0.0)
 
-    def cdf(self, u: Array, noise: Array, y: Array) -> Array:
-        out, law = np.empty(len(u)), self.law.for_job(len(u) * len(self.weights))
-        for run in self.runs(len(u)):
-            out[run] = replace(self.predictive(u[run], noise[run]), law=law).cdf(y[run])
-        return out
+    def predictive(self, rows: Indices | slice, obs: bool) -> Predictive:
+        u, noise, origin = self._take(rows, obs)
+        mix = self._theta.predictive(u, noise)
+        return Predictive(mix.law, mix.weights, mix.location + origin, mix.scale)
 
-    def logpdf(self, u: Array, noise: Array, y: Array) -> Array:
-        out, narrowest = np.empty(len(u)), np.empty(len(u))
-        for run in self.runs(len(u)):
-            predictive = self.predictive(u[run], noise[run])
-            out[run], narrowest[run] = predictive.logpdf(y[run]), predictive.scale.min(axis=0)
-        if self.mixture.log_density is not None:
-            # Below -1e10, rounding would swamp the differences between nodes.
-            far = np.flatnonzero((out + np.log(narrowest) < -12) & (out > -1e10) & (abs(y) < 1e100))
-            far = far[np.argsort(out[far])]
-            for run in spans(len(far), 1, 128):
-                out[far[run]] = self._far_logpdf(u[far[run]], noise[far[run]], y[far[run]])
-        return out
+    def quantiles(self, rows: Indices, levels: Sequence[Any], obs: bool, job: int) -> Array:
+        u, noise, origin = self._take(rows, obs)
+        return self._solver.solve(u, noise, levels, job) + origin
 
-    def _far_logpdf(self, u: Array, noise: Array, y: Array) -> Array:
-        """An outlier may owe its density to nodes that the training rows made negligible."""
-        prior = self.evidence.integrand(self.z[self.shrunk, None], self.noise)
+    def cdf(self, rows: Indices, y: Array) -> Array:
+        u, noise, origin = self._take(rows, True)
+        return self._theta.cdf(u, noise, y - origin)
 
-        def integrand(nodes: Nodes) -> Array:
-            f, misfit = self.at(nodes)
-            mix = self._mix(u, noise, self.weights, f, self.noise.variance(misfit))
-            return prior(nodes) + mix.component_logpdf(y)
-
-        surprise = self.noise.signal((y - u @ self.z)[None]) / noise
-        _, terms = self.evidence.place(integrand, 2 * (self._signal + min(surprise.max(), 1e120)))
-        return log_sum_exp(terms) - self.log_marginal
-
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Joint draws of the coefficients (size by p) and of the noise level."""
-        node = rng.choice(len(self.weights), size, p=self.weights)
-        sigma = np.sqrt(self.variances[node])
-        if self.noise.sigma is None:
-            sigma *= np.sqrt(self.noise.df / rng.chisquare(self.noise.df, size))
-        f = self.f[node]
-        theta = f * self.z + sigma[:, None] * np.sqrt(f) * rng.standard_normal(f.shape)
-        return self.center + theta @ self.basis.T, sigma
+    def logpdf(self, rows: Indices, y: Array) -> Array:
+        u, noise, origin = self._take(rows, True)
+        return self._theta.logpdf(u, noise, y - origin)

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Array, Indices
 from ..numerics.predictive import Predictive
 from ..numerics.student import Student
-from .rotated import Posterior
+from .nodes import NodePosterior
 
 # Errors in a quantile, relative to its row's spread.
 _NESTED = (1e-6, 1.5e-5, 3e-3)  # Of three nested rules on the probes: to use, to check, to start.
@@ -33,7 +33,7 @@ class Rule(NamedTuple):
 
 
 def thinned_rule(
-    post: Posterior, law: Student, levels: Sequence[float], low: float, high: float
+    post: NodePosterior, law: Student, levels: Sequence[float], low: float, high: float
 ) -> Rule | None:
     """For rows with log(shrunk / other variance) from low to high; None if it saves little."""
     if law.df < 5:  # With such heavy tails, rows differ too much for probes to stand for them.
@@ -47,7 +47,7 @@ def thinned_rule(
     return _matching_pursuit(np.hstack(errors), post.weights)
 
 
-def _probes(post: Posterior, low: float, high: float) -> tuple[Array, Array]:
+def _probes(post: NodePosterior, low: float, high: float) -> tuple[Array, Array]:
     """Dense and sparse rows, and rows that lean along z. They do not depend on the axes' signs."""
     rng, z = np.random.default_rng(0), post.z[post.flat :]
     shape = (_PROBES, len(z))

@@ -88,7 +88,7 @@ class Stein(Prior):
             )
         root = None if self.scale is None else covariance_root("scale", self.scale, canonical.names)
         axes = canonical.axes(root)
-        return ScaleMixture.stein(axes, axes.variances, exponent, design_free=root is None)
+        return ScaleMixture.stein(axes, axes.variances, exponent)
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,13 +27,13 @@ class Future:
         return self.vt[:, block] / np.sqrt(1 + self.information)[:, None]
 
     def removed(self, block: slice) -> Array:
-        """A root of D = I - W."""
+        """A root of D = I - W: equation (13)."""
         root = self.vt * np.sqrt(self.information / (1 + self.information))[:, None]
         rounding = np.linalg.norm(root[:, block]) <= 1e-10 * np.linalg.norm(root)
         return np.zeros_like(root[:, block]) if rounding else root[:, block]
 
     def inflation(self, df: float) -> tuple[float, float]:
-        """(a, b) with D' = a I + b D, which takes D's place when the noise is estimated.
+        """(a, b) with D' = a I + b D, which takes D's place when the noise is estimated: (14).
 
         D' = v0 / (v0 - 2) I - (v0 + m) / (v0 + m - 2) W, on v0 > 2 degrees of freedom.
         """
@@ -43,6 +43,6 @@ class Future:
 
 
 def effective_dimension(eigenvalues: Array) -> float:
-    """e(B): the trace over the largest eigenvalue."""
+    """e(B): the trace over the largest eigenvalue: equation (15)."""
     top = eigenvalues.max(initial=0.0)
     return float(eigenvalues.sum() / top) if top > 0 else 0.0

@@ -20,7 +20,7 @@ class SteinKernel(NamedTuple):
 
 @dataclass(frozen=True)
 class ScaleMixture:
-    """theta_i ~ N(0, s^2 (base[j, i] + g slope[j, i])), mixed over components j and g > 0.
+    """theta_i ~ N(0, s^2 (base[j, i] + g slope[j, i])), mixed over j and g > 0: (3).
 
     The arrays have a row for each component and a column for each shrunk axis. If `axes` has
     more, the prior is flat on the leading ones.
@@ -34,7 +34,6 @@ class ScaleMixture:
             pi(b) free of s, and adds to the posterior degrees of freedom. None if proper.
         kernel: Set only if the prior is a mixture of shifts of this Stein prior, which lets
             `dominance` answer by theorem.
-        design_free: True if the arrays would be the same for any training rows of this rank.
     """
 
     axes: Axes
@@ -45,11 +44,10 @@ class ScaleMixture:
     spacing: float | None = None
     exponent: float | None = None
     kernel: SteinKernel | None = None
-    design_free: bool = False
 
     @staticmethod
     def flat(axes: Axes) -> "ScaleMixture":
-        return ScaleMixture(axes, np.zeros((1, 0)), np.zeros((1, 0)), design_free=True)
+        return ScaleMixture(axes, np.zeros((1, 0)), np.zeros((1, 0)))
 
     @staticmethod
     def normal(axes: Axes) -> "ScaleMixture":
@@ -64,9 +62,7 @@ class ScaleMixture:
         )
 
     @staticmethod
-    def stein(
-        axes: Axes, scale: Array, exponent: float, design_free: bool = False
-    ) -> "ScaleMixture":
+    def stein(axes: Axes, scale: Array, exponent: float) -> "ScaleMixture":
         """A Stein prior on the last k axes: variances g scale, measure g^((k - gamma)/2 - 1) dg."""
         scale, k = scale / scale.max(), len(scale)
         return ScaleMixture(
@@ -76,18 +72,17 @@ class ScaleMixture:
             power_law((k - exponent) / 2),
             exponent=exponent,
             kernel=SteinKernel(scale, exponent),
-            design_free=design_free,
         )
 
     @property
     def size(self) -> int:
-        """The number of shrunk axes, seen or not."""
+        """The number of shrunk axes, counting a remainder as one."""
         return self.base.shape[1]
 
     @property
     def seen(self) -> int:
         """The number of shrunk axes that the training rows inform."""
-        return self.size - (len(self.axes.variances) - self.axes.seen)
+        return self.size - (self.axes.remainder is not None)
 
     @property
     def extra_df(self) -> float:

@@ -1,18 +1,32 @@
-"""The unit-free scaling on which the adaptive and ridge priors rest."""
+"""The unit-free scaling on which the adaptive and ridge priors rest: equation (11).
+
+A priori each term of the formula adds the same variance to the mean of a row.
+"""
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from ...arrays import Array, Indices
 from ..linear.aliasing import TOLERANCE, lengths
-from ..linear.triangle import triangular
+from ..structure import Group
 from .canonical import Axes, Canonical
+
+_DENSE_CELLS = 2**20  # A root this small is quicker dense, however many zeros it has.
 
 
 def standard_axes(canonical: Canonical) -> Axes:
-    """The principal axes of the shrunk columns, once each term has been given unit variance.
+    """For numeric columns, the variances are the eigenvalues L of their correlation matrix."""
+    return canonical.axes(standard_root(canonical))
 
-    For numeric columns, the variances are the eigenvalues L of their correlation matrix. A
-    factor's level effects are exchangeable, whatever its coding, and a rare level is not scaled
-    up. A constant that is itself shrunk is an axis of its own, and the rest are centred.
+
+def standard_root(canonical: Canonical) -> Any:
+    """A root of the shrunk coefficients' prior covariance.
+
+    A numeric column is divided by its spread. A factor's level effects are exchangeable, whatever
+    its coding, and a rare level is not scaled up. A constant that is itself shrunk is an axis of
+    its own, and the rest are centred.
     """
     r, constant = canonical.r, canonical.constant
     if constant is not None:
@@ -23,18 +37,45 @@ def standard_axes(canonical: Canonical) -> Axes:
     # A column that does not vary has no spread to be scaled by, and so its size must do.
     spread, total_weight = lengths(r), np.linalg.norm(canonical.ls.ones)
     size = np.where(canonical.size > 0, canonical.size, total_weight)
-    scale, groups = 1 / np.where(spread > TOLERANCE * size, spread, size), canonical.groups
-    if constant is None and not groups:
-        return canonical.axes(scale)
+    scale = 1 / np.where(spread > TOLERANCE * size, spread, size)
 
-    root = np.diag(scale)
-    for columns, block, pure in groups:
-        block = triangular(block.T).T
-        length = total_weight if pure else np.linalg.norm(r[:, columns] @ block)
-        if length > TOLERANCE * size[columns].max():
-            root[np.ix_(columns, columns)] = 0.0
-            root[np.ix_(columns, columns[: block.shape[1]])] = block / length
+    blocks = []
+    for group in canonical.terms.groups:
+        rows, block = _on_shrunk_columns(canonical, group)
+        length = total_weight if group.pure else np.linalg.norm(r[:, rows] @ block)
+        if len(rows) and length > TOLERANCE * size[rows].max():
+            scale[rows] = 0.0
+            blocks.append((rows, block / length))
+    if constant is None and not blocks:
+        return scale
 
+    root = _assembled(scale, blocks)
     if constant is not None:
-        root = np.c_[constant, root - np.outer(constant, means @ root)]
-    return canonical.axes(root)
+        centring = sparse.csr_array(constant[:, None]) @ sparse.csr_array((means @ root)[None])
+        root = sparse.hstack([constant[:, None], root - centring], format="csr")
+    return root.toarray() if np.prod(root.shape) <= max(_DENSE_CELLS, 4 * r.size) else root
+
+
+def _on_shrunk_columns(canonical: Canonical, group: Group) -> tuple[Indices, Array]:
+    """A group's rows among the shrunk columns, and its root on them."""
+    columns, root, ls = np.array(group.columns), group.root, canonical.ls
+    present = np.isin(columns, canonical.columns)
+    if ls.constant is not None and ls.ones_column in canonical.free:
+        # One level's column gave way to the constant, and so became the reference.
+        share = ls.constant[columns]
+        if len(gone := np.flatnonzero((share != 0) & ~present)):
+            root = root - np.outer(share / share[gone[0]], root[gone[0]])
+    return np.searchsorted(canonical.columns, columns[present]), root[present]
+
+
+def _assembled(scale: Array, blocks: list[tuple[Indices, Array]]) -> Any:
+    """A sparse root, with a column for each scale that is not zero, and then the blocks'."""
+    own = np.flatnonzero(scale)
+    rows, values, counts = [own], [scale[own]], [np.ones(len(own), np.intp)]
+    for at, block in blocks:
+        rows.append(np.tile(at, block.shape[1]))
+        values.append(block.T.ravel())
+        counts.append(np.full(block.shape[1], len(at)))
+    starts = np.cumsum(np.concatenate([[0], *counts]))
+    entries = np.concatenate(values), np.concatenate(rows), starts
+    return sparse.csc_array(entries, (len(scale), len(starts) - 1))

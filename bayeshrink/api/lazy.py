@@ -1,18 +1,18 @@
 """Predictions for a Dask frame, which stay on the cluster until they are computed."""
 
-import copy
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .data.frames import missing_column
-from .errors import DataError
-from .prediction import ORIGINAL_COLUMNS, SUMMARY_COLUMNS, tails
+from ..arrays import tails
+from ..data.frames import missing_column
+from ..errors import DataError
+from .prediction import ORIGINAL_COLUMNS, SUMMARY_COLUMNS, Prediction
 
-if TYPE_CHECKING:
-    from .results import ShrinkResults
+Predict = Callable[[pd.DataFrame], Prediction]
 
 
 class LazyPrediction:
@@ -21,15 +21,12 @@ class LazyPrediction:
     Where they take `y`, it is a number or the name of a column.
     """
 
-    def __init__(self, results: "ShrinkResults", data: Any, weights: Any) -> None:
-        results.model.source(data, weights)  # A missing column is reported now.
-        model = copy.copy(results.model)
-        model.training = None  # Workers need the fit, not its rows.
-        self._results, self._data, self._weights = type(results)(model), data, weights
+    def __init__(self, predict: Predict, data: Any) -> None:
+        self._predict, self._data = predict, data
 
     def _map(self, name: str, columns: Any = None, *args: Any) -> Any:
         meta = (None, float) if columns is None else dict.fromkeys(columns, float)
-        job = partial(_on_partition, self._results, self._weights, name, columns, args)
+        job = partial(_on_partition, self._predict, name, columns, args)
         return self._data.map_partitions(job, meta=meta)
 
     def _per_row(self, value: Any) -> Any:
@@ -83,10 +80,8 @@ class LazyPrediction:
     rvs = joint_logpdf
 
 
-def _on_partition(
-    results: "ShrinkResults", weights: Any, name: str, columns: Any, args: Any, part: pd.DataFrame
-) -> Any:
-    found = getattr(results.get_prediction(part, weights), name)
+def _on_partition(predict: Predict, name: str, columns: Any, args: Any, part: pd.DataFrame) -> Any:
+    found = getattr(predict(part), name)
     if callable(found):
         found = found(*(part[arg] if isinstance(arg, str) else arg for arg in args))
     if columns is None:

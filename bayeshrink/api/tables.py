@@ -1,15 +1,24 @@
-"""Teach stargazer, which dispatches by class, to read a fit."""
+"""How packages that make regression tables read the results."""
 
 import sys
 from typing import Any
 
 import numpy as np
 
+from .estimates import Estimates
+from .tests import Tests
 
-def register_if_imported(results_class: type) -> None:
-    """Importing stargazer takes a second, so this waits until the user has done it."""
-    if translators := sys.modules.get("stargazer.translators"):
-        translators.register_class(results_class, _extract)
+
+class Tables(Estimates, Tests):
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """stargazer reads this to choose a translator, and may be imported after the fit.
+
+        It has no other hook, and importing it here to register would take a second.
+        """
+        if translators := sys.modules.get("stargazer.translators"):
+            translators.register_class(type(self), _extract)
+        return type(self)
 
 
 def _extract(results: Any) -> dict[str, Any]:

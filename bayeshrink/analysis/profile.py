@@ -1,19 +1,17 @@
 """Rows that vary one column and hold the others at typical values."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..core.fit import Fit
 from ..data.columns import as_series
 from ..errors import DataError, ShrinkError, suggestion
 from ..formula.design import conformed
-
-if TYPE_CHECKING:
-    from ..model import Model
-    from ..results import ShrinkResults
+from ..sample.sample import Sample
 
 MOST_POINTS = 5000
 
@@ -27,9 +25,9 @@ class Profile:
         held: The value of each other column.
     """
 
-    def __init__(self, results: "ShrinkResults", x: str, at: Mapping[str, Any], data: Any) -> None:
-        self._results, self._x = results, x
-        columns = results.model.design.columns(labelled=False)
+    def __init__(self, sample: Sample, fit: Fit, x: str, at: Mapping[str, Any], data: Any) -> None:
+        self._sample, self._fit, self._x = sample, fit, x
+        columns = sample.design.columns(labelled=False)
         for name in (x, *at):
             if name not in columns:
                 hint = suggestion(str(name), columns)
@@ -38,10 +36,10 @@ class Profile:
             raise ShrinkError(f"at= cannot hold {x!r}, which is the column being varied.")
         self._levels = {
             f.expression.columns[0]: f.levels
-            for f in results.model.design.factors
+            for f in sample.design.factors
             if f.levels and f.expression.is_column
         }
-        self.sample, self.response = _sample(results.model, data)
+        self.sample, self.response = _points(sample, data)
         self.held = {c: at[c] if c in at else self._typical(c) for c in columns if c != x}
         self.discrete, values = self._is_discrete(x), self.sample[x]
         if self.discrete:
@@ -66,9 +64,9 @@ class Profile:
 
     def adjusted_response(self) -> Array:
         """The sample's partial residuals: its residuals about the profile."""
-        predict = self._results.predict
-        resid = self.response - predict(self.sample).to_numpy()
-        return predict(self.rows(self.sample[self._x])).to_numpy() + resid
+        frames = self.sample, self.rows(self.sample[self._x])
+        own, held = (self._sample.new(frame, 1.0, self._fit.aliasing) for frame in frames)
+        return self.response + held.means(self._fit.posterior) - own.means(self._fit.posterior)
 
     def caption(self, most: int = 5) -> str:
         parts = [
@@ -79,23 +77,23 @@ class Profile:
         return f"At {', '.join(parts[:most])}{rest}"
 
 
-def _sample(model: "Model", data: Any) -> tuple[pd.DataFrame, Array]:
+def _points(sample: Sample, data: Any) -> tuple[pd.DataFrame, Array]:
     """At most MOST_POINTS complete rows and their responses, drawn evenly in one pass."""
     if data is not None:
-        source = model.source(data, 1.0, labelled=True)
-    elif model.training is not None:
-        source = model.training.source
+        source = sample.new(data, 1.0, sample.ls.aliasing, scored=True).source
+    elif sample.source is not None:
+        source = sample.source
     else:
         raise DataError("This fit holds no training rows. Pass labelled rows to draw as data=.")
-    design, rng = model.design, np.random.default_rng(0)
+    design, rng = sample.design, np.random.default_rng(0)
     kept, response, keys = pd.DataFrame(), np.empty(0), np.empty(0)
-    for chunk in (c for table in source.tables() for c in table.chunks(design.chunk_size)):
+    for chunk in source.chunks(design.chunk_size):
         block = design.encode(chunk, labelled=True)
         chunk = conformed(chunk[np.r_[block.where]], design.types)
         if not chunk.size:
             continue
         rows = pd.DataFrame({name: as_series(c) for name, c in chunk.columns.items()})
-        y = block.matrix[:, len(design.names)] + block.offset
+        y = block.y + block.offset
         keys = np.r_[keys, rng.uniform(size=chunk.size)]
         chosen = np.sort(np.argsort(keys)[:MOST_POINTS])
         kept = (pd.concat([kept, rows]) if len(kept) else rows).iloc[chosen]

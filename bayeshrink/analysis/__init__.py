@@ -1,0 +1,1 @@
+"""Scores, effects and risk studies, as functions of a Sample and a Fit."""

@@ -1,0 +1,93 @@
+"""How well a fit predicts: on labelled rows, and by leaving out each of its own."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array, tails
+from ..core.block import Block
+from ..core.fit import Fit
+from ..core.leave_one_out import leave_one_out
+from ..core.posterior.posterior import Posterior
+from ..core.priors.builtin import NAMED, Prior, as_prior
+from ..errors import DataError
+from ..sample.rows import NewRows
+from ..sample.sample import Sample
+from .statistics import verdict
+
+
+def total_log_score(fit: Fit, rows: NewRows) -> Array:
+    """The sum of the rows' log densities, and their number."""
+    return rows.fold(partial(_sum_scores, fit.posterior), operator.add)
+
+
+def _sum_scores(posterior: Posterior, blocks: Iterable[Block]) -> Array:
+    total = np.zeros(2)
+    for block in blocks:
+        total += posterior.predict(block).logpdf(np.arange(len(block)), block.y).sum(), len(block)
+    return total
+
+
+def loo(sample: Sample, fit: Fit) -> pd.DataFrame:
+    rows, observed = sample.training(), np.empty(fit.ls.n)
+    for block in rows.blocks():
+        observed[block.where] = block.y + block.offset
+    resid, log_score, pit = leave_one_out(fit, rows)
+    columns = {"observed": observed, "mean": observed - resid, "resid": resid}
+    return pd.DataFrame(columns | {"log_score": log_score, "pit": pit}, rows.index)
+
+
+def candidates(fit: Fit, priors: Any) -> dict[str, Any]:
+    """The priors to compare, by name, led by least squares if that survives the loss of a row."""
+    has_ols, own = fit.has_ols and fit.ls.df > (fit.problem.sigma is None), fit.problem.prior
+    if priors is None:
+        priors = ["stein", "adaptive", "ridge"] if has_ols else ["ridge"]
+        if type(own) not in NAMED.values() or any(v is not None for v in vars(own).values()):
+            priors.append(own)
+    priors = [priors] if isinstance(priors, str | Prior) else list(priors)
+    named: dict[str, Any] = {}
+    for prior in ["flat", *priors] if has_ols and "flat" not in priors else priors:
+        name = prior if isinstance(prior, str) else _name(as_prior(prior))
+        named[name if name not in named else f"{name} #{len(named)}"] = prior
+    return named
+
+
+def _name(prior: Prior) -> str:
+    numbers = (f"{k}={v:g}" for k, v in vars(prior).items() if isinstance(v, int | float))
+    return f"{prior.label}({', '.join(numbers)})"
+
+
+def _guarantee(fit: Fit) -> str:
+    """For new responses at the training rows, without simulation."""
+    found = verdict(fit)
+    if found is None:
+        return "none"
+    return "equals OLS" if found.verdict == "equal" else f"dominates OLS ({found.evidence})"
+
+
+def compare(sample: Sample, fits: Mapping[str, Fit], alpha: float) -> pd.DataFrame:
+    low, high = tails(alpha)
+    scores = {name: loo(sample, fit).reset_index(drop=True) for name, fit in fits.items()}
+    common = np.all([table.log_score.notna() for table in scores.values()], axis=0)
+    if common.sum() < 2:
+        raise DataError("Too few rows can be predicted from the others to compare priors.")
+    baseline = scores["flat"].log_score[common] if "flat" in scores else np.nan
+    table = {}
+    for name, fit in fits.items():
+        score = scores[name][common]
+        gain = score.log_score - baseline
+        table[name] = {
+            "log_score": score.log_score.mean(),
+            "gain": gain.mean(),
+            "gain_se": gain.sem(),
+            "rmse": np.sqrt((score.resid**2).mean()),
+            "coverage": score.pit.between(low, high).mean(),
+            "shrinkage": fit.posterior.component.shrinkage,
+            "rows": len(score),
+            "guarantee": _guarantee(fit),
+        }
+    return pd.DataFrame.from_dict(table, orient="index").rename_axis("prior")

@@ -1,0 +1,1 @@
+"""What users call. These classes check arguments, put on labels, and hand over."""

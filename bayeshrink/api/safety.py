@@ -1,0 +1,62 @@
+"""Whether the results' predictions are safe: their risk against least squares'."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..analysis import safety
+from ..report.dominance import DominanceReport, report_on
+from .base import Base, either
+
+
+class Safety(Base):
+    def risk(
+        self,
+        params: Any = None,
+        new_data: Any = None,
+        *,
+        sigma: float | None = None,
+        seed: int = 0,
+        weights: Any = None,
+        draws: int | None = None,
+        exog: Any = None,
+    ) -> pd.Series:
+        """The Kullback-Leibler risk, in nats, of the joint density of the new rows.
+
+        Returns `risk`, `flat_risk`, `gain` (their difference) and its simulation error `se`.
+
+        Args:
+            params, sigma: The truth to assume. The default is the least-squares estimates.
+            draws: The number of simulated samples. By default there are enough for se < 0.002.
+        """
+        study = safety.study(
+            self.sample, self.solution, either(new_data, exog), weights, seed, sigma
+        )
+        return safety.risk(self.solution, study, params, draws)
+
+    def risk_curve(
+        self,
+        new_data: Any = None,
+        *,
+        signals: Any = None,
+        direction: Any = None,
+        seed: int = 0,
+        weights: Any = None,
+        exog: Any = None,
+    ) -> pd.DataFrame:
+        """`risk`, and the plug-in density's, as the true coefficients move away from the center.
+
+        Args:
+            signals: Distances of the shrunk coefficients from the center, in standard errors.
+            direction: Coefficients that give the direction. The default is least squares'.
+        """
+        study = safety.study(self.sample, self.solution, either(new_data, exog), weights, seed)
+        return safety.risk_curve(self.solution, study, signals, direction)
+
+    def dominance(
+        self, new_data: Any = None, weights: Any = None, *, seed: int = 0, exog: Any = None
+    ) -> DominanceReport:
+        """Whether these predictions are nowhere worse than least squares', and by how much."""
+        new_data = either(new_data, exog)
+        study = safety.study(self.sample, self.solution, new_data, weights, seed)
+        return report_on(self.sample, self.solution, study, new_data is None and weights is None)
