@@ -4,12 +4,13 @@ A pass over a source applies one function to the chunks of each partition and me
 summaries, so that memory, streams and Dask share all the code above this module.
 """
 
-import zlib
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, Generic, TypeVar
+from itertools import tee
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from narwhals.dependencies import is_dask_dataframe
 
 from ..errors import DataError
 from ..progress import progress
-from .columns import Labels, as_numbers
+from .dask_frames import partitions
+from .fingerprint import Content, Fingerprint
 from .frames import Chunk, Frame, Table, is_frame, missing_column, subset_rows
 
 T = TypeVar("T")
@@ -49,6 +51,9 @@ class Selection:
 
 
 class Source(ABC):
+    """Rows that can be read again. If they were not copied, each pass checks that they are as
+    they were. A chunk has at most as many rows as are asked for."""
+
     @abstractmethod
     def tables(self) -> Iterator[Table]:
         """Each partition in turn, in this process."""
@@ -57,15 +62,14 @@ class Source(ABC):
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
         """Summarise every partition and merge the summaries in order."""
 
+    @abstractmethod
     def chunks(self, size: int) -> Iterator[Chunk]:
         """Every row in order, in this process."""
-        return (chunk for table in self.tables() for chunk in table.chunks(size))
 
-    @cached_property
+    @property
+    @abstractmethod
     def index(self) -> pd.Index:
         """The rows' labels."""
-        first, *rest = [table.labels for table in self.tables()] or [pd.RangeIndex(0)]
-        return first.append(rest) if rest else first
 
     @property
     def labelled(self) -> bool:
@@ -76,102 +80,74 @@ class Source(ABC):
 @dataclass(frozen=True)
 class InMemory(Source):
     table: Table
+    fingerprint: Fingerprint | None = None
+
+    def kept(self) -> "InMemory":
+        """For reading after the caller has had the chance to edit the data."""
+        copy = self.table.snapshot()
+        return InMemory(copy, Fingerprint(partitioned=False) if copy is self.table else None)
 
     def tables(self) -> Iterator[Table]:
         yield self.table
+
+    def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
+        return summarise(self.chunks(chunk_size))
+
+    def chunks(self, size: int) -> Iterator[Chunk]:
+        if self.fingerprint is None:
+            return self.table.chunks(size)
+        return self.fingerprint.in_order([self.table], size)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return self.table.labels
 
     @property
     def labelled(self) -> bool:
         return self.table.labelled
 
-    def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
-        return summarise(self.table.chunks(chunk_size))
-
-
-@dataclass(frozen=True)
-class _Part(Generic[T]):
-    """A summary of some partitions, with a digest of their values that ignores row order."""
-
-    summary: T
-    rows: int
-    digest: int
-
-    @staticmethod
-    def of(summarise: Summarise[T], chunk_size: int, tables: Iterable[Table]) -> "_Part[T]":
-        rows = digest = 0
-
-        def chunks() -> Iterator[Chunk]:
-            nonlocal rows, digest
-            for table in tables:
-                for chunk in table.chunks(chunk_size):
-                    rows, digest = rows + chunk.size, digest + _digest(chunk)
-                    yield chunk
-
-        summary = summarise(chunks())
-        return _Part(summary, rows, digest % 2**64)
-
-    @staticmethod
-    def join(merge: Merge[T], a: "_Part[T]", b: "_Part[T]") -> "_Part[T]":
-        return _Part(merge(a.summary, b.summary), a.rows + b.rows, (a.digest + b.digest) % 2**64)
-
-
-def _digest(chunk: Chunk) -> int:
-    total = 0
-    weights = [] if chunk.weights is None else [chunk.weights]
-    for place, column in enumerate([*chunk.columns.values(), *weights]):
-        if isinstance(column, Labels):
-            pairs = zip(column.values, column.counts().tolist(), strict=True)
-            part = sum(count * zlib.crc32(str(label).encode()) for label, count in pairs)
-        else:
-            numbers = as_numbers("", column)
-            bits = np.where(np.isnan(numbers), 0.0, numbers).view(np.uint64)
-            part = int((bits ^ (bits >> np.uint64(31))).sum())
-        total += (2 * place + 1) * part
-    return total
-
 
 class Partitioned(Source):
-    """Data that are read anew on every pass, and must be the same each time."""
+    """Data that are read anew on every pass. Only `fold` allows their order to change."""
 
     def __init__(self, data: Any, selection: Selection) -> None:
         self.data, self.selection = data, selection
         self.needed = selection.require_names()
-        self._first_pass: tuple[int, int] | None = None
-        self._first_labels: list[int] | None = None
+        self.fingerprint = Fingerprint(partitioned=True)
 
     @abstractmethod
     def _tables(self) -> Iterator[Table]: ...
 
     @abstractmethod
-    def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]: ...
+    def _fold(self, summarise: Summarise[T], merge: Merge[T], size: int) -> tuple[T, Content]: ...
 
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
-        part = self._fold(summarise, merge, chunk_size)
-        self._first_pass = self._first_pass or (part.rows, part.digest)
-        if self._first_pass != (part.rows, part.digest):
-            rows = self._first_pass[0]
-            how = "in its values" if rows == part.rows else f"from {rows:,} to {part.rows:,} rows"
-            raise _changed(how)
-        return part.summary
+        summary, content = self._fold(summarise, merge, chunk_size)
+        self.fingerprint.check(content)
+        return summary
+
+    def chunks(self, size: int) -> Iterator[Chunk]:
+        return self.fingerprint.in_order(self._tables(), size)
 
     def tables(self) -> Iterator[Table]:
-        """Results that have a value for each row also need the rows in the same order."""
-        first, labels = self._first_labels, []
-        for i, table in enumerate(self._tables()):
-            labels.append(zlib.crc32(pd.util.hash_pandas_object(table.labels).to_numpy().data))
-            if first is not None and first[i : i + 1] != labels[i:]:
-                raise _changed("in its rows or their order")
+        tables, again = tee(self._tables())
+        chunks = self.fingerprint.in_order(again, sys.maxsize)
+        for table in tables:
+            rows = 0
+            while rows < len(table):
+                rows += next(chunks).size
             yield table
-        if first is not None and len(labels) < len(first):
-            raise _changed("to fewer rows")
-        self._first_labels = labels
+        next(chunks, None)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        first, *rest = [table.labels for table in self.tables()] or [pd.RangeIndex(0)]
+        return first.append(rest) if rest else first
 
 
-def _changed(how: str) -> DataError:
-    return DataError(
-        f"The data source changed between passes, {how}. It is read more than once, "
-        "so it must give the same rows every time, from the start."
-    )
+def _summarised(summarise: Summarise[T], size: int, tables: Iterable[Table]) -> tuple[T, Content]:
+    content = Content()
+    return summarise(content.read(tables, size)), content
 
 
 class Stream(Partitioned):
@@ -181,11 +157,11 @@ class Stream(Partitioned):
         frames = progress(_frames(self.data), "Reading", "rows", size=lambda f: len(f.index))
         return map(self.selection.table, frames)
 
-    def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]:
-        part = _Part.of(summarise, chunk_size, self._tables())
-        if not part.rows and self.selection.subset is None:
+    def _fold(self, summarise: Summarise[T], merge: Merge[T], size: int) -> tuple[T, Content]:
+        summary, content = _summarised(summarise, size, self._tables())
+        if not content.rows and self.selection.subset is None:
             raise _no_frames()
-        return part
+        return summary, content
 
 
 def _no_frames() -> DataError:
@@ -220,13 +196,15 @@ class Distributed(Partitioned):
         self.data = data[[keys[name] for name in self.needed]]
 
     def _tables(self) -> Iterator[Table]:
-        for partition in self.data.to_delayed():
-            yield from _partition_tables(self.selection, partition.compute())
+        known = self.fingerprint.content if self.selection.subset is None else None
+        parts = partitions(self.data, known.rows if known else None)
+        for part in progress(parts, "Reading", "partitions", self.data.npartitions):
+            yield from _partition_tables(self.selection, part)
 
-    def _fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> _Part[T]:
+    def _fold(self, summarise: Summarise[T], merge: Merge[T], size: int) -> tuple[T, Content]:
         from dask import delayed
 
-        leaf = delayed(partial(_summarise_partition, summarise, chunk_size, self.selection))
+        leaf = delayed(partial(_summarise_partition, summarise, size, self.selection))
         branch = delayed(partial(_merge_parts, merge))
         level = [leaf(partition) for partition in self.data.to_delayed()]
         while len(level) > 1:
@@ -235,9 +213,9 @@ class Distributed(Partitioned):
 
 
 def _summarise_partition(
-    summarise: Summarise[T], chunk_size: int, selection: Selection, partition: Any
-) -> _Part[T]:
-    return _Part.of(summarise, chunk_size, _partition_tables(selection, partition))
+    summarise: Summarise[T], size: int, selection: Selection, partition: Any
+) -> tuple[T, Content]:
+    return _summarised(summarise, size, _partition_tables(selection, partition))
 
 
 def _partition_tables(selection: Selection, partition: pd.DataFrame) -> list[Table]:
@@ -245,8 +223,9 @@ def _partition_tables(selection: Selection, partition: pd.DataFrame) -> list[Tab
     return [selection.table(Frame(partition))] if len(partition.index) else []
 
 
-def _merge_parts(merge: Merge[T], parts: list[_Part[T]]) -> _Part[T]:
-    return reduce(partial(_Part.join, merge), parts)
+def _merge_parts(merge: Merge[T], parts: list[tuple[T, Content]]) -> tuple[T, Content]:
+    summaries, contents = zip(*parts, strict=True)
+    return reduce(merge, summaries), sum(contents, Content())
 
 
 def is_partitioned(data: Any) -> bool:
@@ -262,9 +241,5 @@ def partition_names(data: Any) -> list[str]:
     raise _no_frames()
 
 
-def open_source(data: Any, selection: Selection) -> Source:
-    if is_dask_dataframe(data):
-        return Distributed(data, selection)
-    if callable(data):
-        return Stream(data, selection)
-    return InMemory(selection.table(Frame(data)))
+def open_source(data: Any, selection: Selection) -> Partitioned:
+    return (Distributed if is_dask_dataframe(data) else Stream)(data, selection)

@@ -52,7 +52,7 @@ def formula_design(
         borrowed = {
             name: frame.align(value, name, matrix=True) for name, value in scope.borrowed.items()
         }
-        source: Source = InMemory(replace(table, arrays=table.arrays | borrowed).snapshot())
+        source: Source = InMemory(replace(table, arrays=table.arrays | borrowed))
     else:
         source = open_source(data, selection)
     limit = most_columns(len(table) if frame else None)
@@ -77,7 +77,7 @@ def formula_design(
     design = Design(column_names, factors, layout, outcome, offsets, types, formula)
     design = with_richer_terms(design, reading, outlines, source)
     _warn_of_single_levels(outlines, layout)
-    return design, source
+    return design, source.kept() if isinstance(source, InMemory) else source
 
 
 def _outline(bound: Bound, shape: Shape, types: dict[str, ColumnType]) -> Outline:

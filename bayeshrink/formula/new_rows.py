@@ -2,31 +2,50 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..data.frames import Frame, is_frame
+from ..data.frames import Frame, Table, is_frame
+from ..data.levels import positions_of
+from ..data.matrix import as_matrix, matrix_table
 from ..data.sources import InMemory, Selection, Source, is_partitioned, open_source
 from ..errors import DataError, listing
 from .design import Design
-from .matrices import positional_table
+from .matrices import patsy_names, positional_table
 
 
-def new_source(design: Design, data: Any, weights: Any, labelled: bool = False) -> Source:
-    """New data in any form that the model's own data could take, or one row as a Series."""
-    columns = design.columns(labelled)
+def new_source(
+    design: Design, data: Any, weights: Any, labelled: bool = False, once: bool = False
+) -> Source:
+    """New data in any form that the model's own data could take, or one row as a Series.
+
+    Args:
+        labelled: The rows come with their responses.
+        once: They will be read at once and not again, so there is no edit to guard against.
+    """
     if is_partitioned(data):
-        return open_source(data, Selection(columns, weights))
+        return open_source(data, Selection(design.columns(labelled), weights))
+    source = InMemory(_table(design, data, weights, labelled))
+    return source if once else source.kept()
+
+
+def _table(design: Design, data: Any, weights: Any, labelled: bool) -> Table:
+    columns, of_arrays = design.columns(labelled), design.formula is None and not labelled
     if isinstance(data, pd.Series):
         data = _series_as_frame(data, columns, by_position=design.positional)
-    if design.formula is None and not labelled and _by_position(design, data):
-        return InMemory(positional_table(design, data, weights))
+    if not design.positional and (names := patsy_names(data)) and names != design.names:
+        data = dict(zip(names, np.asarray(data).T, strict=True))
+    if of_arrays and _by_position(design, data):
+        return positional_table(design, data, weights)
     frame = Frame(data)
     if isinstance(weights, str) and weights not in frame.names:
         raise DataError(
             f"The new rows need their weights, but have no column {weights!r}. "
             "Add it, or pass weights=, such as weights=1."
         )
-    return InMemory(frame.table(columns, weights))
+    if of_arrays and frame.names == columns and (matrix := as_matrix(data)) is not None:
+        return matrix_table(frame.table([], weights), matrix, positions_of(columns))
+    return frame.table(columns, weights)
 
 
 def _by_position(design: Design, data: Any) -> bool:

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import patsy
 import polars as pl
 import pytest
 import statsmodels.api as sm
 from samples import assert_close, houses, least_squares, matrix
 
 from bayeshrink import DataError, ShrinkOLS
+from bayeshrink.formula.matrices import NamedMatrix, array_design
+from bayeshrink.formula.new_rows import new_source
 
 DATA = houses().set_axis(range(148, 100, -1))
 FRAME = DATA[["area", "age", "w"]].assign(const=1.0)
@@ -91,7 +94,10 @@ def test_subset_and_later_edits():
         (Y, DATA[["age", "town"]], "'town' must hold numbers"),
         (Y, DATA[["age", "age"]], "several columns named 'age'"),
         (Y, np.where(X[0, 1] == X, np.inf, X), "'x2' is inf"),
-        (Y, np.zeros((len(Y), 6001)), "limit"),
+        (Y, np.broadcast_to(0.0, (len(Y), 100_001)), "limit"),
+        (np.zeros(2000), np.broadcast_to(0.0, (2000, 50_001)), "limit"),
+        (np.zeros(6000), np.broadcast_to(0.0, (6000, 6001)), "limit"),
+        (Y, X[:, :0], "0 columns"),
     ],
 )
 def test_bad_arrays(endog, exog, message):
@@ -102,3 +108,50 @@ def test_bad_arrays(endog, exog, message):
 def test_new_rows_of_the_wrong_width():
     with pytest.raises(DataError, match="3 columns, but the model has 4"):
         ols(Y, X).predict(X[:, :3])
+
+
+def test_the_names_of_a_patsy_design_are_kept():
+    y, x = patsy.dmatrices("price ~ town + age + area", DATA)
+    res, want = ols(y, x), sm.OLS(y, x).fit()
+    assert res.model.exog_names == want.model.exog_names == x.design_info.column_names
+    assert res.model.endog_names == "price"
+    for new in (x, np.asarray(x), patsy.dmatrix("town + area + age", DATA)):
+        assert_close(res.predict(new), want.fittedvalues)
+
+
+@pytest.mark.parametrize("dtype", [float, "float32", ">f8", int, "uint8", bool, object])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, pd.DataFrame])
+def test_a_matrix_of_any_dtype(dtype, form):
+    x = np.random.default_rng(0).integers(0, 2, (len(Y), 5))
+    res = ols(Y, form(x.astype(dtype)))
+    assert_close(res.params, least_squares(x, Y))
+    assert_close(res.predict(form(x.astype(dtype))), x @ least_squares(x, Y))
+
+
+def test_gaps_in_a_matrix_name_their_column():
+    x = np.where(X[0, 1] == X, np.nan, X)
+    assert_close(ols(Y, x).params, least_squares(X[1:], Y[1:]))
+    assert list(np.flatnonzero(np.isnan(ols(Y, X).predict(x)))) == [0]
+    with pytest.raises(DataError, match="'x2' has missing values"):
+        ols(Y, x, missing="raise")
+
+
+def test_weights_may_name_a_column():
+    assert_close(ols(Y, X, weights="x3").params, least_squares(X, Y, DATA.w))
+    assert_close(ols(Y, FRAME, weights="w").params, least_squares(X, Y, DATA.w))
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_a_wide_matrix_is_read_with_no_work_for_each_column(form):
+    x = np.random.default_rng(0).normal(size=(len(Y), 50_000))
+    design, source = array_design(Y, form(x), None, None)
+    (chunk,) = source.chunks(design.chunk_size)
+    assert_close(design.encode(chunk, labelled=True).matrix, np.c_[x, Y, np.ones(len(Y))])
+    (chunk,) = new_source(design, form(x[:3]), None).chunks(design.chunk_size)
+    assert_close(design.encode(chunk, labelled=False).x, x[:3])
+    assert not {"factors", "terms"} & set(vars(design))
+
+
+def test_a_matrix_with_names():
+    res = ols(Y, NamedMatrix(X, list(FRAME)))
+    assert_close(res.predict(FRAME.iloc[:, ::-1]), X @ least_squares(X, Y))

@@ -7,7 +7,8 @@ import pytest
 from distributed import Client, LocalCluster
 from samples import assert_close, assert_same_fit, houses
 
-from bayeshrink import ShrinkOLS
+from bayeshrink import DataError, ShrinkOLS
+from bayeshrink.data.dask_frames import require_fixed_order
 
 FORMULA = "price ~ C(town, Sum) * center(area) + bs(age, df=5) + halve(w)"
 DATA = houses(600).sort_values("town", ascending=False, ignore_index=True)
@@ -42,6 +43,13 @@ def test_fit_and_lazy_prediction(client):
     assert isinstance(table, dd.DataFrame)
     assert_close(table.compute(), want.get_prediction(DATA).summary_frame())
     assert res.dominance(frame).max_gain == pytest.approx(want.dominance(DATA).max_gain)
+
+
+def test_a_shuffle_between_workers_has_no_fixed_order(client):
+    frame = dd.from_pandas(DATA, npartitions=4)
+    for shuffled in (frame.merge(frame[["age"]], on="age"), frame.shuffle("town")):
+        with pytest.raises(DataError, match="persist"):
+            require_fixed_order(shuffled)
 
 
 def test_a_fit_survives_the_loss_of_a_worker(client, tmp_path):

@@ -15,6 +15,7 @@ import statsmodels.formula.api as smf
 from samples import assert_close, assert_same_fit, houses, ols, without
 
 from bayeshrink import DataError, FormulaError, ShrinkOLS, progress
+from bayeshrink.data.dask_frames import require_fixed_order
 
 FORMULA = "price ~ town * center(area) + bs(age, df=5) + poly(w, 2) + C(beds) + offset(w)"
 # Sorted, so that "ayr", the reference level, appears last.
@@ -262,6 +263,31 @@ def test_lazy_predictions_compute_nothing_until_asked():
     assert not reads
     for found, expected in pairs:
         assert_close(found.compute(), expected)
+
+
+def test_residuals_read_dask_partitions_a_bounded_number_of_times():
+    reads, data = [], houses(400)
+    lazy = dd.from_map(
+        lambda i: reads.append(i) or data[i : i + 10], range(0, 400, 10), meta=data[:0]
+    )
+    res = ols("price ~ age", lazy.assign(age=lazy.age - lazy.age.mean()))
+    reads.clear()
+    assert_close(res.resid, ols("price ~ age", data).resid)
+    assert len(reads) <= 6 * 40
+
+
+def test_only_a_shuffle_of_no_fixed_order_is_refused():
+    left, side = dd.from_pandas(DATA, npartitions=6), pd.DataFrame({"beds": [1, 2, 3], "tax": 1.0})
+    right = dd.from_pandas(side, npartitions=2)
+    merged = left.merge(right, on="beds")
+    for frame in (merged, merged[merged.age > 5].assign(one=1), left.set_index("beds")):
+        with pytest.raises(DataError, match="persist"):
+            require_fixed_order(frame)
+    res = ols("price ~ age", DATA)
+    tasks = left.merge(right, on="beds", shuffle_method="tasks")
+    for frame in (left, merged.persist(), left.merge(side), tasks):
+        require_fixed_order(frame)
+        assert ((frame.price - res.predict(frame)) ** 2).sum().compute() == pytest.approx(res.ssr)
 
 
 @pytest.mark.parametrize("terminal", [True, False])
