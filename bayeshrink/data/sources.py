@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from itertools import tee
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,12 +50,10 @@ class Selection:
 
 
 class Source(ABC):
-    """Rows that can be read again. If they were not copied, each pass checks that they are as
-    they were. A chunk has at most as many rows as are asked for."""
+    """Rows that can be read again, in chunks of at most a given size.
 
-    @abstractmethod
-    def tables(self) -> Iterator[Table]:
-        """Each partition in turn, in this process."""
+    If they were not copied, each pass checks that they are as they were.
+    """
 
     @abstractmethod
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
@@ -87,9 +84,6 @@ class InMemory(Source):
         copy = self.table.snapshot()
         return InMemory(copy, Fingerprint(partitioned=False) if copy is self.table else None)
 
-    def tables(self) -> Iterator[Table]:
-        yield self.table
-
     def fold(self, summarise: Summarise[T], merge: Merge[T], chunk_size: int) -> T:
         return summarise(self.chunks(chunk_size))
 
@@ -116,7 +110,8 @@ class Partitioned(Source):
         self.fingerprint = Fingerprint(partitioned=True)
 
     @abstractmethod
-    def _tables(self) -> Iterator[Table]: ...
+    def _tables(self) -> Iterator[Table]:
+        """Each partition in turn, in this process."""
 
     @abstractmethod
     def _fold(self, summarise: Summarise[T], merge: Merge[T], size: int) -> tuple[T, Content]: ...
@@ -129,19 +124,17 @@ class Partitioned(Source):
     def chunks(self, size: int) -> Iterator[Chunk]:
         return self.fingerprint.in_order(self._tables(), size)
 
-    def tables(self) -> Iterator[Table]:
-        tables, again = tee(self._tables())
-        chunks = self.fingerprint.in_order(again, sys.maxsize)
-        for table in tables:
-            rows = 0
-            while rows < len(table):
-                rows += next(chunks).size
-            yield table
-        next(chunks, None)
-
     @cached_property
     def index(self) -> pd.Index:
-        first, *rest = [table.labels for table in self.tables()] or [pd.RangeIndex(0)]
+        labels = []
+
+        def noted(table: Table) -> Table:
+            labels.append(table.labels)
+            return table
+
+        for _ in self.fingerprint.in_order(map(noted, self._tables()), sys.maxsize):
+            pass
+        first, *rest = labels or [pd.RangeIndex(0)]
         return first.append(rest) if rest else first
 
 

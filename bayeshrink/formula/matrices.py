@@ -32,8 +32,10 @@ class NamedMatrix(NamedTuple):
 
 
 class ColumnDesign(Design):
-    """A factor and a term for each column. They are made only if asked for, since a matrix of
-    complete rows is encoded whole."""
+    """A factor and a term for each column.
+
+    They are made only if asked for, since a matrix of complete rows is encoded whole.
+    """
 
     def __init__(self, names: list[str], response: Expression, positional: bool) -> None:
         types = dict.fromkeys(names, _NUMERIC)
