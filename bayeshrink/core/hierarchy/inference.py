@@ -1,0 +1,73 @@
+"""Approximate tests that allow for the groups, from a fit whose ordinary terms are flat: (13)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ..linear.aliasing import Aliasing
+from ..linear.inference import Inference, Tests
+from ..posterior.functionals import Functionals
+from ..posterior.posterior import Posterior
+from .component import Hierarchy, hierarchy_of
+from .nodes import Rule, normalised
+
+
+def for_tests(posterior: Posterior) -> Hierarchy:
+    """The posterior under a prior that is flat in the log of each large pooled variance.
+
+    The half-Cauchy's tail is worth one more level, which would make a test on eight groups too
+    bold. Without it, a balanced design with large effects gets the analysis of variance's test.
+    """
+    hierarchy = hierarchy_of(posterior)
+    r, weights = hierarchy.nodes.fine
+    tails = np.logaddexp(0, r[:, hierarchy.system.variances.sizes]).sum(axis=1) / 2
+    return hierarchy.on(Rule(r, normalised(np.log(weights) + tails)))
+
+
+def approximate_inference(posterior: Posterior, aliasing: Aliasing) -> Inference:
+    """For the formula's coefficients. Their precision is averaged over the nodes."""
+    hierarchy = for_tests(posterior)
+    axes, weights, solved = hierarchy.axes, hierarchy.weights, hierarchy.solved
+    k = axes.shape[1]
+    covariances = solved.covariance[:, :k, :k] * hierarchy.variances[:, None, None]
+    precision = np.tensordot(weights, np.linalg.inv(covariances), 1)
+    shifts = solved.mean[:, :k] - weights @ solved.mean[:, :k]
+    covariance = np.linalg.inv(precision) + shifts.T * hierarchy.precision_weights @ shifts
+    freedom = _Freedom(axes, covariances, weights, hierarchy.law.df)
+    return Inference(posterior.params, axes @ np.linalg.cholesky(covariance), freedom, aliasing)
+
+
+def approximate_tests(posterior: Posterior, functionals: Functionals) -> Tests:
+    """For functionals that may involve curves and pooled effects, each taken alone."""
+    hierarchy = for_tests(posterior)
+    weights, (location, variance) = hierarchy.weights, hierarchy.at_nodes(functionals)
+    variance = variance * hierarchy.variances[:, None]
+    between = hierarchy.precision_weights @ (location - weights @ location) ** 2
+    with np.errstate(divide="ignore"):
+        se = np.sqrt(1 / (weights @ (1 / variance)) + between)
+    df = _matched(variance, weights, hierarchy.law.df)
+    return Tests(posterior.component.mean(functionals), se, df)
+
+
+@dataclass(frozen=True)
+class _Freedom:
+    """The degrees of freedom of each row of a matrix of contrasts."""
+
+    axes: Array
+    covariances: Array
+    weights: Array
+    df: float
+
+    def __call__(self, matrix: Array) -> Array:
+        u = matrix @ self.axes
+        variance = np.array([np.einsum("ij,ij->i", u @ c, u) for c in self.covariances])
+        return _matched(variance, self.weights, self.df)
+
+
+def _matched(variance: Array, weights: Array, df: float) -> Array:
+    """Those of the chi-squared that is as uncertain as the precision."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        precision = variance.min(axis=0) / variance
+        spread = weights @ (precision / (weights @ precision) - 1) ** 2
+        return 1 / (np.nan_to_num(spread) * (0.5 + 1 / df) + 1 / df)

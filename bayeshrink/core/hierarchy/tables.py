@@ -1,0 +1,226 @@
+"""How large each pooled term and curve is, and each level's effects."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from ...arrays import Array, Indices, spans
+from ..posterior.functionals import Entries, Functionals
+from ..posterior.posterior import Posterior
+from ..structure import Structure
+from .columns import expansion_of
+from .component import Hierarchy, hierarchy_of
+from .nodes import affordable, importance
+from .sampling import spread_points
+from .scales import runs_of
+from .system import JITTER
+
+_POINTS = 2048  # From which an interval's ends are read, to about 2% of its width.
+
+
+class Share(NamedTuple):
+    """One row of the table of components.
+
+    Attributes:
+        size: The posterior median of the root mean square of what it adds to a row's mean, in the
+            response's units. For a pooled term, that is over new levels.
+        edf: Its effective number of coefficients.
+    """
+
+    name: str
+    kind: str
+    size: float
+    lower: float
+    upper: float
+    edf: float
+
+
+class Variation(NamedTuple):
+    """The standard deviation of a pooled effect, or its correlation with an `other`."""
+
+    term: str
+    effect: str
+    other: str | None
+    estimate: float
+    lower: float
+    upper: float
+
+
+def components(posterior: Posterior, structure: Structure, alpha: float = 0.05) -> list[Share]:
+    """The pooled terms, and then the curves."""
+    hierarchy, found = hierarchy_of(posterior), {}
+    totals = hierarchy.system.totals
+    covariances, weights = _covariances(hierarchy)
+    for i, pool in enumerate(hierarchy.pools):
+        squares = (covariances[i] * totals.pools[i].own.sum(axis=2)).sum(axis=2) / totals.weight
+        for term in pool.terms:
+            size = np.sqrt(np.abs(squares[:, pool.owner == term].sum(axis=1)))
+            edf = float(hierarchy.effective[1][i][pool.owner == term].sum())
+            name = structure.pooled[term].name
+            found[term] = Share(name, "pooled", *_interval(size, weights, alpha), edf)
+    sizes = [curve.size for curve in expansion_of(posterior).curves]
+    columns = runs_of(sizes, len(hierarchy.coefficients) - sum(sizes))
+    curves = [
+        dense_share(
+            posterior, term.name, "curve" if len(term.inputs) == 1 else "surface", np.r_[at], alpha
+        )
+        for term, at in zip(structure.curves, columns, strict=True)
+    ]
+    return [found[term] for term in sorted(found)] + curves
+
+
+def dense_share(
+    posterior: Posterior, name: str, kind: str, columns: Indices, alpha: float = 0.05
+) -> Share:
+    """Of some added columns, given by their positions among a functional's dense ones.
+
+    Their mean square, a quadratic form, is taken to be gamma with the same mean and variance.
+    """
+    hierarchy = hierarchy_of(posterior)
+    if not len(columns):
+        return Share(name, kind, 0.0, 0.0, 0.0, 0.0)
+    (p, k), totals, solved = hierarchy.axes.shape, hierarchy.system.totals, hierarchy.solved
+    at, unit = np.asarray(columns) - p + k, hierarchy.scale**0.5
+    gram, b = totals.gram[np.ix_(at, at)] / totals.weight, solved.mean[:, at] / unit
+    spread = (
+        gram
+        @ solved.covariance[:, at[:, None], at]
+        * (hierarchy.variances / unit**2)[:, None, None]
+    )
+    mean = np.einsum("ki,ki->k", b @ gram, b) + np.einsum("kii->k", spread)
+    variance = 4 * np.einsum("ki,kij,kj->k", b, spread, b @ gram) + 2 * np.einsum(
+        "kij,kji->k", spread, spread
+    )
+    overall = hierarchy.weights @ mean
+    shape = overall**2 / (hierarchy.weights @ (variance + (mean - overall) ** 2))
+    size, lower, upper = unit * np.sqrt(
+        special.gammaincinv(shape, _levels(alpha)) * overall / shape
+    )
+    return Share(name, kind, size, lower, upper, float(hierarchy.effective[0][at].sum()))
+
+
+def variations(posterior: Posterior, structure: Structure, alpha: float = 0.05) -> list[Variation]:
+    """The pooled effects' standard deviations and correlations, in the columns' own units."""
+    hierarchy, found = hierarchy_of(posterior), []
+    covariances, weights = _covariances(hierarchy)
+    for pool, covariance in zip(hierarchy.pools, covariances, strict=True):
+        for i in pool.terms:
+            term, whitening = structure.pooled[i], pool.whitening[pool.owner == i]
+            own = whitening @ covariance @ whitening.T
+            sd = np.sqrt(own.diagonal(0, 1, 2))
+            for a, effect in enumerate(term.effects):
+                found.append(
+                    Variation(term.name, effect, None, *_interval(sd[:, a], weights, alpha))
+                )
+                for b, other in enumerate(term.effects[:a] if term.correlated else ()):
+                    correlation = own[:, a, b] / np.maximum(sd[:, a] * sd[:, b], 1e-300)
+                    found.append(
+                        Variation(term.name, effect, other, *_interval(correlation, weights, alpha))
+                    )
+    return found
+
+
+def _covariances(hierarchy: Hierarchy) -> tuple[list[Array], Array]:
+    """A weighted sample of each pool's covariance, in the response's units.
+
+    Where the evidence is too costly for that, r is taken to be normal, as it then nearly is.
+    """
+    system, nodes = hierarchy.system, hierarchy.nodes
+    if not hierarchy.pools:
+        return [], np.ones(1)
+    if (count := min(_POINTS, 4 * affordable(system))) >= _POINTS // 8:
+        (r, weights), misfit = importance(system, nodes.center, nodes.root, count)
+        noise = system.noise(misfit)
+    else:
+        r = nodes.center + special.ndtri(spread_points(_POINTS, len(nodes.center))) @ nodes.root
+        weights, noise = np.full(_POINTS, 1 / _POINTS), np.full(_POINTS, hierarchy.scale)
+    if system.sigma is None:
+        level = spread_points(len(r), len(nodes.center) + 1)[:, -1]
+        noise = noise * system.df / special.chdtri(system.df, level)
+    roots = system.variances.roots(r)
+    return [root @ root.swapaxes(1, 2) * noise[:, None, None] for root in roots], weights
+
+
+def _levels(alpha: float) -> list[float]:
+    return [0.5, alpha / 2, 1 - alpha / 2]
+
+
+def _interval(values: Array, weights: Array, alpha: float) -> tuple[float, float, float]:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order]) - weights[order] / 2
+    median, lower, upper = np.interp(_levels(alpha), below, values[order]).tolist()
+    return median, lower, upper
+
+
+def level_effects(posterior: Posterior, term: int, effect: int, alpha: float = 0.05) -> Array:
+    """Each level's mean, standard error, interval and number of rows: 5 by levels."""
+    hierarchy = hierarchy_of(posterior)
+    i, pool = next((i, pool) for i, pool in enumerate(hierarchy.pools) if term in pool.terms)
+    widths = np.bincount(np.concatenate([each.owner for each in hierarchy.pools]))
+    out = np.empty((5, pool.levels))
+    out[4] = hierarchy.system.totals.pools[i].counts
+    for run in spans(pool.levels, len(hierarchy.weights), 2**20):
+        rows = np.arange(run.stop - run.start)
+        pooled = [Entries(rows[:0], rows[:0], np.zeros((0, q))) for q in widths]
+        pooled[term] = Entries(
+            rows, rows + run.start, np.eye(widths[term])[np.full(len(rows), effect)]
+        )
+        found = hierarchy.project(
+            Functionals(sparse.csr_array((len(rows), posterior.p)), tuple(pooled))
+        )
+        out[0, run], out[1, run] = found.mean, np.sqrt(found.variance(obs=False))
+        out[2:4, run] = found.quantiles(rows, _levels(alpha)[1:], False, pool.levels)
+    return out
+
+
+def residual_ss(posterior: Posterior) -> float:
+    """The weighted sum of squares of the responses about their fitted values."""
+    hierarchy = hierarchy_of(posterior)
+    system, residual = hierarchy.system, hierarchy.weights @ hierarchy.solved.residual
+    total = residual @ system.gram @ residual - JITTER * residual**2 @ system.gram.diagonal()
+    if system.eliminated and system.largest is not None:
+        effects, own = hierarchy.effects[system.largest].T, system.totals.pools[system.largest].own
+        sums = np.array([residual @ h for h in system.eliminated.cross])
+        total += np.einsum("al,abl,bl->", effects, own, effects) - 2 * (effects * sums).sum()
+    return max(float(total), 0.0)
+
+
+def notes(posterior: Posterior, structure: Structure) -> list[str]:
+    """A sentence for each term that the rows say little or nothing about."""
+    hierarchy, found = hierarchy_of(posterior), []
+    system, totals = hierarchy.system, hierarchy.system.totals
+    for pool, sums, effective in zip(
+        hierarchy.pools, totals.pools, hierarchy.effective[1], strict=True
+    ):
+        for i in pool.terms:
+            name, own = structure.pooled[i].name, sums.own.diagonal()[:, pool.owner == i]
+            alike = np.allclose(own, own[0], rtol=1e-9, atol=0)
+            if sums.counts.max() == 1 and alike and system.sigma is None:
+                found.append(
+                    f"{name} has a level for every row, so it cannot be told from the noise. "
+                    "Only their sum is estimated; drop the term."
+                )
+            elif not own.any(axis=0).all():
+                found.append(
+                    f"A column of {name} is zero, or repeats its others, and adds nothing."
+                )
+            elif effective[pool.owner == i].sum() < 1e-4:
+                found.append(
+                    f"The other terms already fit each level of {name}, so its size is only its "
+                    "prior's. Drop the group from the ordinary terms."
+                )
+            elif pool.levels < 5:
+                found.append(
+                    f"{name} has only {pool.levels} levels, so its size, and the prediction for a "
+                    "new level, rest largely on the prior."
+                )
+    for term, curve in zip(structure.curves, expansion_of(posterior).curves, strict=True):
+        if not curve.size:
+            found.append(f"{term.name} has too few distinct values to bend, and is straight.")
+    if system.sigma is None and hierarchy.solved.misfit.min() < 1e3 * JITTER * totals.gram[-1, -1]:
+        found.append(
+            "The pooled terms or curves fit the response almost exactly. The noise is too small to "
+            "measure beside them, and the figure given for it is an upper bound."
+        )
+    return found
