@@ -16,8 +16,8 @@ from .sampling import position, spread_points
 MOST_KNOTS = 30
 MOST_SURFACE_COLUMNS = 120
 _CENTRES = 160  # Of a surface's kernel.
-_LOCALITY = 2.0  # At 1 the penalty is the smoothing spline's; at 3, each interval bends alike.
-_LENGTH = 0.7  # The kernel's length, as a share of the diagonal of the inputs' box.
+_LOCALITY = 3.0  # At 1 the penalty is the smoothing spline's; at 3, each interval bends alike.
+_LENGTH = 0.4  # The kernel's length, as a share of the diagonal of the inputs' box.
 _DIGITS = 9  # Positions in a range that agree to this many digits differ by rounding alone.
 
 

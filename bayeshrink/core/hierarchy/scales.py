@@ -17,7 +17,7 @@ from .limits import check_formula
 from .totals import LevelSums
 
 POOLED_SCALE = 1.0  # The prior median of a pooled effect's size, over the noise's.
-CURVE_SCALE = 0.3  # The same for the part of a curve that is not straight.
+CURVE_SCALE = 0.2  # The same for the part of a curve that is not straight.
 _FARTHEST = 150.0  # Log variances are held within this, so that their products cannot overflow.
 
 # Given r, nodes by dimensions, each entry's log prior density, up to a constant.
