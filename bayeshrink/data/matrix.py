@@ -10,6 +10,7 @@ import pandas as pd
 from .frames import Chunk, Table
 
 MATRIX = "\0matrix"  # Its name among the other columns, which no one would give to theirs.
+_FIELDS = [each.name for each in fields(Table)]
 _SHORT = 6000  # Rows. To copy a longer column takes more time than to handle it apart.
 
 
@@ -58,7 +59,7 @@ class MatrixTable(Table):
 
 
 def _as(kind: type[Table], table: Table, arrays: Mapping[str, Any]) -> Table:
-    values: dict[str, Any] = {each.name: getattr(table, each.name) for each in fields(Table)}
+    values: dict[str, Any] = {name: getattr(table, name) for name in _FIELDS}
     values["arrays"] = arrays
     return kind(**values)
 

@@ -121,6 +121,9 @@ def _codings(categorical: list[int], spanned: set[frozenset[int]]) -> list[Codin
     A term spans a product of contrasts for each subset of its factors. Two such products that
     differ by one factor join into one, in which that factor has a column for every level.
     """
+    if not categorical:  # Of lowest degree, so the first of its family.
+        spanned.add(frozenset())
+        return [{}]
     sizes = range(len(categorical) + 1)
     subsets = [frozenset(each) for size in sizes for each in combinations(categorical, size)]
     codings = [dict.fromkeys(each, False) for each in subsets if each not in spanned]

@@ -106,7 +106,7 @@ class Reading:
             self._taken.update(name for group in groups for name in group.expression.columns)
             right = self._parse(tokens)
         for term in right.with_intercept():
-            atom = term[0] if len(term) == 1 else None
+            atom = term[0] if len(term) == 1 and term[0].column is None else None
             if isinstance(atom, Bar):
                 effects = [self._plain(each, atom.name) for each in atom.effects]
                 group = self._plain(atom.group, atom.name, pooled=True)

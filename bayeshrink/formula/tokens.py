@@ -22,6 +22,8 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
+_PLAIN = re.compile(_NAME)
 _OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "|", "||", ")"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _R_CALLS = {"as.factor": "factor"}
@@ -37,11 +39,14 @@ class Atom:
     column: str | None = field(default=None, compare=False)  # Set if it is just a column.
     written: str = field(default="", compare=False)  # Set if it is not.
 
+    def __hash__(self) -> int:
+        return hash(self.code)
+
 
 def column_atom(column: str, name: str | None = None) -> Atom:
     code = f"Q({column!r})"
     if name is None or name == "Intercept":
-        plain = re.fullmatch(_NAME, column) and column != "Intercept"
+        plain = _PLAIN.fullmatch(column) and column != "Intercept"
         name = column if plain else code
     return Atom(code, name, column)
 
@@ -91,11 +96,11 @@ def arithmetic(text: str, columns: Collection[str]) -> Atom:
 
 def arguments(atom: Atom, function: str) -> list[str] | None:
     """The text of each argument, if the atom is a call of `function` and nothing more."""
-    call = re.fullmatch(rf"{function}\s*\((.*)\)", atom.written, re.DOTALL)
-    if not call:
+    call = _CALL.fullmatch(atom.written)
+    if not call or call[1] != function:
         return None
-    depths = accumulate(_DEPTH.get(m.group().lstrip(), 0) for m in _TOKEN.finditer(call[1]))
-    return None if min(depths, default=0) < 0 else split(call[1], ",")
+    depths = accumulate(_DEPTH.get(m.group().lstrip(), 0) for m in _TOKEN.finditer(call[2]))
+    return None if min(depths, default=0) < 0 else split(call[2], ",")
 
 
 def _atom(written: str, matches: list[re.Match[str]], columns: Collection[str]) -> Atom:
