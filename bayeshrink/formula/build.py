@@ -55,14 +55,14 @@ def formula_design(
         source: Source = InMemory(replace(table, arrays=table.arrays | borrowed))
     else:
         source = open_source(data, selection)
-    limit = most_columns(len(table) if frame else None)
-    if len(reading.factors) > limit:
+    rows = len(table) if frame else None
+    if len(reading.factors) > most_columns(rows):
         raise too_many_columns(len(reading.factors), {"": 1})
 
     (response_shape, *shapes), types = survey(source, everything, missing)
     outlines = [_outline(*each, types) for each in zip(reading.factors, shapes, strict=False)]
     terms = reading.terms([outline.levels is not None for outline in outlines])
-    column_names, layout = lay_out(outlines, terms, limit)
+    column_names, layout = lay_out(outlines, terms, rows)
     if not column_names:
         raise FormulaError(f"The formula {formula!r} leaves no coefficient to fit.")
     factors = [

@@ -14,7 +14,6 @@ from ..data.sources import Source
 from ..errors import FormulaError
 from .design import Design, used_columns
 from .layout import Outline, lay_out
-from .limits import MAX_COLUMNS
 from .pieces import Piece
 from .reading import CurveReading, Reading
 from .richer import CurveFactors, Group, Richer, cell_keys
@@ -50,7 +49,7 @@ def with_richer_terms(
 
 
 def _columns(outlines: list[Outline], terms: list[list[int]]) -> tuple[list[str], list[Piece]]:
-    names, layout = lay_out(outlines, terms, MAX_COLUMNS)
+    names, layout = lay_out(outlines, terms)
     return names, [piece for term in layout for piece in term.pieces]
 
 

@@ -15,7 +15,7 @@ import patsy
 
 from ..arrays import Array
 from ..errors import FormulaError, listing
-from .limits import LIMIT
+from .limits import LIMIT, most_columns
 from .pieces import Piece, TermInfo
 
 # The categorical factors of one piece of a term, and whether each has a column for every level.
@@ -69,7 +69,7 @@ def _contrast_matrix(contrast: Any, levels: list[Any], full: bool) -> patsy.Cont
 
 
 def lay_out(
-    factors: list[Outline], terms: list[list[int]], limit: int
+    factors: list[Outline], terms: list[list[int]], rows: int | None = None
 ) -> tuple[list[str], list[TermInfo]]:
     """The column names, and how to fill each term's columns. Terms list their factors by position.
 
@@ -80,6 +80,9 @@ def lay_out(
     for term in terms:
         numeric = frozenset(i for i in term if factors[i].levels is None)
         families.setdefault(numeric, []).append(term)
+
+    levels = (len(factors[i].levels or ()) for term in terms for i in term)
+    limit = most_columns(rows, max(levels, default=0))
 
     def name_of(term: list[int]) -> str:
         return ":".join(factors[i].name for i in term) or "Intercept"

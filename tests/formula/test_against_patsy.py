@@ -65,10 +65,17 @@ def test_generated_formulas(right, seed):
         raise
 
 
+@settings(max_examples=60)
+@given(st.lists(st.lists(st.sampled_from([*"ghbxz", "C(k)"]), min_size=1, unique=True), min_size=1))
+def test_interactions_without_their_margins(terms):
+    right = " + ".join(map(":".join, terms[:5]))
+    assert_patsys(right if len(terms) % 2 else f"0 + {right}", garden())
+
+
 WORDS = [
     *"x z g h b k y nothing np 0 1 2 -1 0.5 1e999 'a' None TRUE [1,2] df=4 levels= Sum".split(),  # noqa: SIM905
     *"+ + + - * : / ** ^ ( ( ) ) , ~ . . [ ] { } == > & | % @ = ` ' \\ # $ if lambda".split(),  # noqa: SIM905
-    *("`soil pH`", ".mean()", ".shift()", ".str", "[0]", "\n", "é", "\0"),
+    *("`soil pH`", ".mean()", ".shift()", ".str", "[0]", "\n", "é", "\0", "||", "(1|", "s(", "by="),
     *(f"{name}(" for name in ("C", "I", "Q", "log", "center", "poly", "bs", "te", "offset")),
 ]
 CALLS = "I C Q log exp sqrt abs center scale poly bs cr cc te offset factor ifelse pmin len round"
