@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from ...arrays import Array, Indices, log_sum_exp, spans
+from ...arrays import Array, Indices, log_sum_exp
 from ..block import Block, Grouping
+from ..linear.aliasing import TOLERANCE
 from ..numerics.predictive import Predictive
 from ..numerics.student import Student, log_gamma_ratio
 from ..posterior.component import Component, Draws, Projection
 from ..posterior.functionals import Functionals
 from ..posterior.posterior import Posterior
+from ..priors.remainder import Remainder
 from .columns import Pool
 from .draws import Sampler
 from .limits import check_retained
 from .nodes import Nodes, Rule
+from .projection import Tabulated
 from .spread import Located
 from .system import Solved, System, precision_of
 from .totals import Rows, Totals
@@ -28,12 +30,16 @@ _TINY = 1e-280  # Stands in for a variance of zero, which could not be divided b
 
 @dataclass(frozen=True)
 class Hierarchy(Component):
-    """The formula's coefficients are center + axes @ the system's leading dense coordinates."""
+    """The formula's coefficients are center + axes @ the system's leading dense coordinates.
+
+    A prior's `remainder` has the last of those, whose axis is zero, to stand for all of it.
+    """
 
     system: System
     pools: Sequence[Pool]
     center: Array
     axes: Array
+    remainder: Remainder | None
     nodes: Nodes
 
     def on(self, rule: Rule) -> "Hierarchy":
@@ -90,7 +96,8 @@ class Hierarchy(Component):
     @property
     def shrinkage(self) -> float:  # type: ignore[override]
         free = self.system.totals.rows - self.system.df
-        count = len(self.system.origin) + sum(np.prod(pool.shape) for pool in self.pools)
+        count = len(self.system.origin) - bool(self.remainder)
+        count += sum(pool.levels * len(pool.owner) for pool in self.pools)
         return float((count - self.edf) / max(count - free, 1))
 
     @cached_property
@@ -122,12 +129,17 @@ class Hierarchy(Component):
             mean += np.bincount(rows, shares * (codes >= 0), len(mean))
         return mean
 
-    def locate(self, functionals: Functionals) -> Located:
-        """Functionals that end with the formula's columns have no weight on the added ones."""
+    def locate(self, functionals: Functionals, alone: bool = True) -> Located:
+        """Functionals that end with the formula's columns have no weight on the added ones.
+
+        The remainder is one coordinate for a functional taken `alone`, and otherwise is left out.
+        """
         (p, k), origin = self.axes.shape, self.system.origin
         x, added = functionals.dense[:, :p], functionals.dense[:, p:]
         dense = np.zeros((len(functionals), len(origin)), order="F")
         dense[:, :k] = x @ self.axes
+        if self.remainder and alone:
+            dense[:, k - 1] = self.remainder.lengths(x, dense[:, : k - 1])
         dense[:, k : k + added.shape[1]] = added.toarray() if sparse.issparse(added) else added
         pools = [pool.entries(functionals.pooled) for pool in self.pools]
         return Located(self.system, x @ (self.center + self.axes @ origin[:k]), dense, pools)
@@ -147,14 +159,43 @@ class Hierarchy(Component):
 
     def covariance(self, functionals: Functionals) -> Array:
         total, mean = np.zeros((len(functionals),) * 2), self.mean(functionals)
-        for nodes, spread in self.locate(functionals).spreads(self.solved):
+        for nodes, spread in self.locate(functionals, alone=False).spreads(self.solved):
             shift = (spread.location - mean) * np.sqrt(self.precision_weights[nodes, None])
             total += self.scale * spread.covariance(self.weights[nodes]) + shift.T @ shift
+        if self.remainder:
+            unseen = self._unseen(functionals)
+            total += self.scale * (self.weights @ self._unseen_variances) * unseen @ unseen.T
         return (total + total.T) / 2
 
+    def _unseen(self, functionals: Functionals) -> Array:
+        """Their weights on the remainder's independent coordinates."""
+        assert self.remainder
+        x = functionals.dense[:, : len(self.axes)]
+        return self.remainder.of(x, x @ self.axes[:, :-1])
+
+    @property
+    def _unseen_variances(self) -> Array:
+        """Of those coordinates, over s^2, at each node."""
+        return self.solved.covariance.diagonal(0, 1, 2)[:, self.axes.shape[1] - 1]
+
+    def _spanning(self, parts: Iterable[Functionals]) -> "Hierarchy":
+        """The same posterior, with an axis for each direction of the remainder that these see."""
+        assert self.remainder
+        _, s, vt = np.linalg.svd(np.vstack([*map(self._unseen, parts)]), full_matrices=False)
+        directions = vt[s >= TOLERANCE * s[0]]
+        seen = self.axes[:, :-1]
+        axes = np.hstack([seen, self.remainder.coefficients(directions, seen).T])
+        system = self.system.repeated(seen.shape[1], len(directions))
+        return replace(self, system=system, axes=axes, remainder=None)
+
     def draw(self, size: int, rng: np.random.Generator) -> Draws:
-        sampler = Sampler(self.system, self.locate, self.solved, self.weights, size, rng)
-        return Draws(sampler.means, sampler.errors)
+        locate = partial(self.locate, alone=False)
+        sampler = Sampler(self.system, locate, self.solved, self.weights, size, rng)
+        if not self.remainder:
+            return Draws(sampler.means, sampler.errors)
+        sd = sampler.sigma * np.sqrt(self._unseen_variances[sampler.node])
+        e = sd[:, None] * rng.standard_normal((size, len(self.remainder.v)))
+        return Draws(lambda f: sampler.means(f) + e @ self._unseen(f).T, sampler.errors)
 
     def totals_of(self, rows: Iterable[tuple[Functionals, Block]]) -> Totals:
         """In the system's coordinates. Levels that were not fitted follow those that were."""
@@ -179,10 +220,13 @@ class Hierarchy(Component):
 
     def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
         """A ratio of evidences at each node, with the new rows and without."""
+        if self.remainder and (rows := list(rows)):
+            return self._spanning(functionals for functionals, _ in rows).joint_logpdf(rows)
         new, system = self.totals_of(rows), self.system
         if not new.rows:
             return np.nan
-        ratio = system.with_totals(new).evidence(self.solved.r)[0] - self.solved.log_evidence
+        r = self.nodes.kept.r
+        ratio = system.with_totals(new).evidence(r)[0] - system.evidence(r)[0]
         if system.sigma is None:
             constant = log_gamma_ratio(system.df / 2, new.rows / 2) - new.rows / 2 * np.log(np.pi)
         else:
@@ -195,7 +239,7 @@ def hierarchy_of(posterior: Posterior) -> Hierarchy:
     return posterior.component
 
 
-class _Projection(Projection):
+class _Projection(Tabulated):
     def __init__(self, hierarchy: Hierarchy, functionals: Functionals, noise: Array) -> None:
         self._hierarchy, self._functionals, self._noise = hierarchy, functionals, noise
         self.mean, self.nodes = hierarchy.mean(functionals), len(hierarchy.weights)
@@ -214,14 +258,3 @@ class _Projection(Projection):
         variance = variance[:, rows] + (self._noise[rows] if obs else 0.0)
         scale = np.sqrt(variance * hierarchy.variances[:, None] + _TINY)
         return Predictive(hierarchy.law, hierarchy.weights, location[:, rows], scale)
-
-    def quantiles(self, rows: Indices, levels: Sequence[Any], obs: bool, job: int) -> Array:
-        tail = min(np.min(np.minimum(q, 1 - q), initial=0.5) for q in levels)
-        law = self._hierarchy.law.for_job(5 * job * self.nodes * (self.nodes > 1), tail)
-        out = np.full((len(levels), len(rows)), np.nan)
-        known = np.flatnonzero(np.isfinite(self._noise[rows]) | (not obs))
-        for run in spans(len(known), self.nodes, 2**15):
-            at = known[run]
-            mixture = replace(self.predictive(rows[at], obs), law=law)
-            out[:, at] = mixture.quantiles([q[at] if np.ndim(q) else q for q in levels], 1e-10)
-        return out

@@ -14,6 +14,8 @@ from .system import Solved, System
 
 
 class Sampler:
+    """`node` and `sigma` are each draw's."""
+
     def __init__(
         self,
         system: System,
@@ -24,29 +26,29 @@ class Sampler:
         rng: np.random.Generator,
     ) -> None:
         self._locate, self._solved, self._rng = locate, solved, rng
-        self._node = rng.choice(len(weights), size, p=weights)
-        self._sigma = np.sqrt(system.noise(solved.misfit))[self._node]
+        self.node = rng.choice(len(weights), size, p=weights)
+        self.sigma = np.sqrt(system.noise(solved.misfit))[self.node]
         if system.sigma is None:
-            self._sigma *= np.sqrt(system.df / rng.chisquare(system.df, size))
+            self.sigma *= np.sqrt(system.df / rng.chisquare(system.df, size))
         self._seeds = rng.integers(2**63, size=(len(system.totals.pools), size), dtype=np.uint64)
         self._deviations = rng.standard_normal((size, system.width))
-        for node in np.unique(self._node):
+        for node in np.unique(self.node):
             factor, mine = (
                 system.factor(solved.r[node, None]).factor[0, :-1, :-1],
-                self._node == node,
+                self.node == node,
             )
             self._deviations[mine] = linalg.solve_triangular(factor.T, self._deviations[mine].T).T
 
     def means(self, functionals: Functionals) -> Array:
-        out = np.empty((len(self._node), len(functionals)))
+        out = np.empty((len(self.node), len(functionals)))
         for run, located in self._locate(functionals).runs():
             for nodes, spread in located.spreads(self._solved):
                 for k, location in enumerate(spread.location):
-                    mine = np.flatnonzero(self._node == nodes.start + k)
+                    mine = np.flatnonzero(self.node == nodes.start + k)
                     errors = self._deviations[mine] @ spread.loadings[k]
                     for part in spread.independent:
                         self._add_independent(errors, part, k, mine)
-                    out[mine, run] = location + self._sigma[mine, None] * errors
+                    out[mine, run] = location + self.sigma[mine, None] * errors
         return out
 
     def _add_independent(self, errors: Array, part: Independent, node: int, draws: Indices) -> None:
@@ -58,8 +60,8 @@ class Sampler:
             errors[run] += (matrix @ special.ndtri((bits + 0.5) / 2**52)).T
 
     def errors(self, functionals: Functionals, block: Block) -> Array:
-        normals = self._rng.standard_normal((len(self._sigma), len(block)))
-        return self._sigma[:, None] * np.sqrt(block.noise) * normals
+        normals = self._rng.standard_normal((len(self.sigma), len(block)))
+        return self.sigma[:, None] * np.sqrt(block.noise) * normals
 
 
 def _scrambled(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:

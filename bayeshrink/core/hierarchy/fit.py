@@ -25,12 +25,13 @@ from .totals import Rows, Totals
 class Learned(NamedTuple):
     """All that the model needs of its rows, beside least squares.
 
-    The totals' dense columns are X made orthonormal, the added ones, and least squares' residual,
-    so that neither offsets nor units cost any digits.
+    The totals' dense columns are X made orthonormal, the added ones, and the residual of the
+    `reference` coefficients, so that neither offsets nor units cost any digits.
     """
 
     pools: tuple[Pool, ...]
     curves: tuple[Curve, ...]
+    reference: Array
     totals: Totals
 
 
@@ -42,20 +43,30 @@ def learn(
     pools, curves = learn_pools(structure.pooled, passes), learn_curves(structure, passes)
     sizes = [curve.size for curve in curves]
     check_columns(structure, sizes, ls.rank + sum(sizes))
-    return Learned(pools, curves, _tally(pools, Expansion(curves, extra), passes, ls))
+    totals = _tally(pools, Expansion(curves, extra), passes, ls, ls.params)
+    return Learned(pools, curves, ls.params, totals)
 
 
 def retally(
-    learned: Learned, passes: Passes, ls: LeastSquares, extra: Extra | None = None
+    learned: Learned,
+    passes: Passes,
+    ls: LeastSquares,
+    extra: Extra | None = None,
+    reference: Array | None = None,
 ) -> Learned:
-    """The same bases with new totals, for rows whose weights or responses have changed."""
-    return learned._replace(
-        totals=_tally(learned.pools, Expansion(learned.curves, extra), passes, ls)
-    )
+    """The same bases with new totals, for rows whose weights or responses have changed.
+
+    The `reference` must fit them roughly.
+    """
+    reference = learned.reference if reference is None else reference
+    totals = _tally(learned.pools, Expansion(learned.curves, extra), passes, ls, reference)
+    return learned._replace(reference=reference, totals=totals)
 
 
-def _tally(pools: tuple[Pool, ...], basis: Expansion, passes: Passes, ls: LeastSquares) -> Totals:
-    whitening = np.c_[np.vstack([ls.basis, np.zeros(ls.rank)]), np.r_[-ls.params, 1.0]]
+def _tally(
+    pools: tuple[Pool, ...], basis: Expansion, passes: Passes, ls: LeastSquares, reference: Array
+) -> Totals:
+    whitening = np.c_[np.vstack([ls.basis, np.zeros(ls.rank)]), np.r_[-reference, 1.0]]
     totals = passes.fold(partial(_summarise, pools, basis, whitening), _merge)
     assert totals is not None
     return totals
@@ -93,7 +104,7 @@ def solve(
     """Given the `nodes` of an earlier call there is no search. The rest are `find_nodes`'s."""
     system = _system(learned, ls, prior, sigma)
     nodes = nodes or find_nodes(system, start, most)
-    component = Hierarchy(system, learned.pools, prior.center, prior.axes, nodes)
+    component = Hierarchy(system, learned.pools, prior.center, prior.axes, prior.remainder, nodes)
     return Posterior(component, Expansion(learned.curves, extra), ls.p)
 
 
@@ -101,7 +112,7 @@ def _system(learned: Learned, ls: LeastSquares, prior: DensePrior, sigma: float 
     """Change the totals to the prior's coordinates, with the response measured from their fit."""
     totals, x = learned.totals, ls.x
     onto, k = (x @ ls.basis).T, prior.axes.shape[1]
-    axes, fitted = onto @ (x @ prior.axes), onto @ (x @ (ls.params - prior.center))
+    axes, fitted = onto @ (x @ prior.axes), onto @ (x @ (learned.reference - prior.center))
     origin = np.linalg.lstsq(axes, fitted, rcond=1e-8)[0]
     added = len(totals.gram) - ls.rank - 1
     mixing = np.zeros((len(totals.gram), k + added + 1))

@@ -3,9 +3,10 @@
 The left-out responses are taken out of the nodes' weights too. The bases stay as they are.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -22,14 +23,42 @@ from .sampling import stacked
 from .spread import Spread
 
 _UNPREDICTABLE = 1e9  # An error variance over this many times the noise's is that of a flat prior.
-_EFFORT = 3e8  # Nanoseconds that may go to using the fine rule, which reweights better.
+_EFFORT = 1e8  # Nanoseconds that may go to using the fine rule, which reweights better.
 _MOST_REFITS = 20  # Of groups whose absence moves r beyond the nodes, the worst are fitted again.
 
 
-def deleted(posterior: Posterior, block: Block) -> tuple[Array, Array]:
-    """Each row's error given the other rows, and its variance over s^2: nodes by rows."""
-    errors, variances, _, _ = _deleted(posterior, block, 1)
-    return errors, variances
+class _LeftOut(NamedTuple):
+    """Each row's prediction less its response, and the variance of its noise: nodes by rows."""
+
+    mixture: Predictive
+    noise: Array
+
+    def scores(self) -> Array:
+        mixture = self.mixture
+        return self._known(-mixture.mean(), mixture.logpdf(0.0), mixture.cdf(0.0))
+
+    def moments(self) -> Array:
+        mixture, mean = self.mixture, self.mixture.mean()
+        variance = np.maximum(mixture.scale**2 - self.noise, 0) + (mixture.location - mean) ** 2
+        return self._known(-mean, replace(mixture, location=variance).mean())
+
+    def _known(self, *values: Array) -> Array:
+        known = (self.mixture.scale**2 < _UNPREDICTABLE * self.noise).any(axis=0)
+        return np.where(known, values, np.nan)
+
+
+Summary = Callable[[_LeftOut], Array]
+
+
+def moments(
+    posterior: Posterior, rows: Block, groups: Indices | None = None, refits: int = 0
+) -> Array:
+    """Each row's error given the others, and the variance of its mean: 2 by rows.
+
+    Up to `refits` groups, whose absence moves r beyond the nodes, are fitted again.
+    """
+    groups = np.arange(len(rows)) if groups is None else groups
+    return _by_group(posterior, rows, groups, _LeftOut.moments, refits)[:2]
 
 
 def leave_one_out(
@@ -45,12 +74,15 @@ def leave_one_out(
     each = system.cost + system.totals.rows * (300 + system.width**2 / 10)
     if len(fine.weights) * each < _EFFORT:
         posterior = replace(posterior, component=hierarchy.on(fine))
+    scored = partial(_by_group, posterior, summary=_LeftOut.scores, most_refits=_MOST_REFITS)
     if groups is not None:
-        return _by_group(posterior, stacked(list(blocks)), groups)
-    return np.hstack([_by_group(posterior, block, np.arange(len(block))) for block in blocks])
+        return scored(stacked(list(blocks)), groups)
+    return np.hstack([scored(block, np.arange(len(block))) for block in blocks])
 
 
-def _by_group(posterior: Posterior, rows: Block, groups: Indices) -> Array:
+def _by_group(
+    posterior: Posterior, rows: Block, groups: Indices, summary: Summary, most_refits: int
+) -> Array:
     """Groups of one size are left out together, unless fitting again would be quicker."""
     hierarchy = hierarchy_of(posterior)
     nodes, system = len(hierarchy.weights), hierarchy.system
@@ -59,23 +91,30 @@ def _by_group(posterior: Posterior, rows: Block, groups: Indices) -> Array:
     batches, refits = [], []
     for size in np.unique(sizes):
         members = order[sizes[group[order]] == size].reshape(-1, size)
+        if size >= system.df and system.sigma is None:
+            continue  # No row would be left from which to estimate the noise.
         if nodes * size**2 * (size / 8 + 30) > 2e7 + 50 * system.cost or size > 2000:
             refits += list(members)
         else:
             cells = size * (nodes + system.width + size)
             batches += [members[run] for run in spans(len(members), cells, 2**19)]
 
-    scores, strain = np.empty((3, len(rows))), np.zeros(len(sizes))
+    out, strain = np.full((3, len(rows)), np.nan), np.zeros(len(sizes))
+
+    def record(at: Indices, found: _LeftOut | None) -> None:
+        values = summary(found) if found else out[:, at] * np.nan
+        out[: len(values), at] = values
+
     for members in progress(batches, "Leaving out rows", unit="batches"):
-        at = members.ravel()
-        scores[:, at], strain[group[members[:, 0]]] = _scored(
-            posterior, rows.take(at), members.shape[1]
+        found, strain[group[members[:, 0]]] = _reweighted(
+            posterior, rows.take(members.ravel()), members.shape[1]
         )
-    worst = np.argsort(-strain)[:_MOST_REFITS]
+        record(members.ravel(), found)
+    worst = np.argsort(-strain)[:most_refits]
     refits += [np.flatnonzero(group == g) for g in worst[strain[worst] > 1]]
     for at in progress(refits, "Leaving out groups", unit="groups"):
-        scores[:, at] = _refitted(posterior, rows.take(at))
-    return scores
+        record(at, _refitted(posterior, rows.take(at)))
+    return out
 
 
 def _deleted(posterior: Posterior, rows: Block, size: int) -> tuple[Array, Array, Array, Array]:
@@ -114,12 +153,14 @@ def _within(spread: Spread, size: int) -> Array:
     return within
 
 
-def _scored(posterior: Posterior, rows: Block, size: int) -> tuple[Array, Array]:
-    """The scores, and how far each group's absence moves the nodes' weights, in nats."""
+def _reweighted(posterior: Posterior, rows: Block, size: int) -> tuple[_LeftOut, Array]:
+    """On the fit's own nodes; and how far each group's absence moves their weights, in nats."""
     hierarchy = hierarchy_of(posterior)
-    system, misfit = hierarchy.system, hierarchy.solved.misfit[:, None]
-    if (df := system.df - size) <= 0 and system.sigma is None:
-        return np.full((3, len(rows)), np.nan), np.zeros(len(rows) // size)
+    system, misfit, df = (
+        hierarchy.system,
+        hierarchy.solved.misfit[:, None],
+        hierarchy.system.df - size,
+    )
     errors, variances, drop, log_ratio = _deleted(posterior, rows, size)
     left = np.maximum(misfit - drop, 1e-14 * misfit)
     log_ratio += system.log_likelihood(left, df) - system.log_likelihood(misfit, system.df)
@@ -127,29 +168,22 @@ def _scored(posterior: Posterior, rows: Block, size: int) -> tuple[Array, Array]
     strain = special.rel_entr(weights, hierarchy.weights[:, None]).sum(axis=0)
 
     law = Student(df if system.sigma is None else np.inf).for_job(errors.size)
-    scale = np.sqrt(np.repeat(system.noise(left, df), size, axis=1) * variances)
-    mixture = Predictive(law, np.repeat(weights, size, axis=1), -errors, scale)
-    return _scores(mixture, variances / rows.noise), strain
+    noise = np.repeat(system.noise(left, df), size, axis=1)
+    mixture = Predictive(law, np.repeat(weights, size, axis=1), -errors, np.sqrt(noise * variances))
+    return _LeftOut(mixture, noise * rows.noise), strain
 
 
-def _refitted(posterior: Posterior, rows: Block) -> Array:
+def _refitted(posterior: Posterior, rows: Block) -> _LeftOut | None:
     """Take the rows out of the totals, and search for nodes again."""
     hierarchy, functionals = hierarchy_of(posterior), posterior.basis.rows(rows)
     system = hierarchy.system.with_totals(hierarchy.totals_of([(functionals, rows)]), -1)
-    if system.df <= 0 and system.sigma is None:
-        return np.full((3, len(rows)), np.nan)
     try:
         rest = replace(hierarchy, system=system, nodes=find_nodes(system, hierarchy.nodes.mode))
     except np.linalg.LinAlgError:  # A free column is zero in all the other rows.
-        return np.full((3, len(rows)), np.nan)
+        return None
     location, variances = rest.at_nodes(functionals)
-    scale = np.sqrt(rest.variances[:, None] * (variances + rows.noise))
-    return _scores(
-        Predictive(rest.law, rest.weights, location - rows.y, scale), variances / rows.noise
+    noise = rest.variances[:, None]
+    scale = np.sqrt(noise * (variances + rows.noise))
+    return _LeftOut(
+        Predictive(rest.law, rest.weights, location - rows.y, scale), noise * rows.noise
     )
-
-
-def _scores(mixture: Predictive, inflation: Array) -> Array:
-    """`mixture` is that of each prediction less its response."""
-    scores = np.array([-mixture.mean(), mixture.logpdf(0.0), mixture.cdf(0.0)])
-    return np.where(inflation.min(axis=0) < _UNPREDICTABLE, scores, np.nan)

@@ -31,14 +31,6 @@ def check_retained(effects: Sequence[int], culprit: str) -> None:
         )
 
 
-def check_formula(columns: int) -> None:
-    if columns > MOST_RETAINED:
-        raise DataError(
-            f"A model with pooled terms or curves may have {MOST_RETAINED:,} other columns, and "
-            f"this one has {columns:,}. Use fewer, or drop those terms."
-        )
-
-
 def check_columns(structure: Structure, curves: Sequence[int], width: int) -> None:
     """`curves` counts each curve's columns, and `width` all the dense ones."""
     if sum(curves) > MOST_RETAINED:

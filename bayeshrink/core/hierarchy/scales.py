@@ -6,14 +6,13 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from ...arrays import Array, Indices
 from ...errors import ShrinkError
 from ..priors.canonical import Canonical
 from ..priors.mixture import ScaleMixture
+from ..priors.remainder import Remainder
 from .columns import Pool
-from .limits import check_formula
 from .totals import LevelSums
 
 POOLED_SCALE = 1.0  # The prior median of a pooled effect's size, over the noise's.
@@ -78,12 +77,14 @@ class Scales(NamedTuple):
 class DensePrior(NamedTuple):
     """The formula's coefficients are center + axes @ theta.
 
-    `scales` covers theta, and then any extra columns.
+    `scales` covers theta, and then any extra columns. If there is a `remainder`, theta ends with
+    one coordinate that gives its variance, and whose axis is zero.
     """
 
     center: Array
     axes: Array
     scales: Scales
+    remainder: Remainder | None = None
 
 
 def ordinary_prior(canonical: Canonical, mixture: ScaleMixture) -> DensePrior:
@@ -93,20 +94,17 @@ def ordinary_prior(canonical: Canonical, mixture: ScaleMixture) -> DensePrior:
             'With pooled terms or curves the prior must be "flat", or a proper prior with one '
             'component, such as "ridge".'
         )
-    axes, (base, slope) = canonical.basis(mixture.axes), (mixture.base[0], mixture.slope[0])
-    if remainder := mixture.axes.remainder:  # Each direction that the rows do not see gets an axis.
-        check_formula(len(axes))
-        unseen = linalg.null_space(remainder.v.T).T
-        axes = np.hstack([axes, remainder.coefficients(unseen, axes).T])
-        base, slope = (np.pad(a, (0, len(unseen) - 1), "edge") for a in (base, slope))
-    free = axes.shape[1] - len(base)
+    axes, remainder = canonical.basis(mixture.axes), mixture.axes.remainder
+    if remainder:
+        axes = np.c_[axes, np.zeros(len(axes))]
+    free = axes.shape[1] - mixture.size
     with np.errstate(divide="ignore"):
-        offset = np.log(np.r_[np.zeros(free), slope])
-    floor = np.r_[np.full(free, np.inf), base]
+        offset = np.log(np.r_[np.zeros(free), mixture.slope[0]])
+    floor = np.r_[np.full(free, np.inf), mixture.base[0]]
     dimensions = int(mixture.log_density is not None)
     loadings, start = np.ones((len(floor), dimensions)), np.zeros(dimensions)
     scales = Scales(floor, offset, loadings, mixture.log_density or half_cauchy, start)
-    return DensePrior(canonical.center, axes, scales)
+    return DensePrior(canonical.center, axes, scales, remainder)
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,17 @@ class System:
     def with_totals(self, other: Totals, sign: int = 1) -> "System":
         return replace(self, totals=self.totals.merge(other, sign))
 
+    def repeated(self, coordinate: int, count: int) -> "System":
+        """With `count` of a dense coordinate that the rows do not see."""
+        times = np.ones(len(self.origin), np.intp)
+        times[coordinate] = count
+        at, dense = np.repeat(np.arange(len(times)), times), self.variances.dense
+        dense = dense._replace(
+            floor=dense.floor[at], offset=dense.offset[at], loadings=dense.loadings[at]
+        )
+        totals = self.totals.mixed(np.eye(len(times) + 1)[:, [*at, -1]])
+        return System(totals, replace(self.variances, dense=dense), self.origin[at], self.sigma)
+
     @cached_property
     def largest(self) -> int | None:
         """The pool to eliminate."""
@@ -262,6 +273,14 @@ def _inverse(factors: Array, borders: Array) -> tuple[Array, Array]:
     """(L L')^-1 and L'^-1 border, for each lower-triangular L."""
     if factors.shape[1] <= _BATCHED:
         roots = np.linalg.inv(factors.swapaxes(1, 2))
-    else:
-        roots = np.array([lapack.dtrtri(factor.T)[0] for factor in factors])
-    return roots @ roots.swapaxes(1, 2), (roots @ borders[:, :, None])[:, :, 0]
+        return roots @ roots.swapaxes(1, 2), (roots @ borders[:, :, None])[:, :, 0]
+    inverses, solutions = np.empty(factors.shape), np.empty(borders.shape)
+    for factor, border, inverse, solution in zip(
+        factors, borders, inverses, solutions, strict=True
+    ):
+        upper = np.asfortranarray(factor.T)
+        solution[:] = lapack.dtrtrs(upper, border)[0]
+        upper = lapack.dpotri(upper, overwrite_c=True)[0]
+        np.add(upper, upper.T, out=inverse.T)
+        np.fill_diagonal(inverse, upper.diagonal())
+    return inverses, solutions
