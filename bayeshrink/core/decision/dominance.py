@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Array
 from ..posterior.nodes import NodePosterior
 from ..priors.future import Future, effective_dimension
+from ..priors.mixture import ScaleMixture
 from .risk import Gain, Risk
 
 _SLACK = 1e-9  # The conditions usually hold with equality.
@@ -17,6 +18,7 @@ _PRECISION = 0.004  # Of the gains in a report. The worst loss has that of `risk
 # Where a search looks along a ray, in standard errors for each shrunk axis. A narrow dip in the
 # gain is likeliest where shrinkage fades, between 1 and 3.
 _SIGNALS = np.array([0.8, 1.4, 1.9, 2.7, 4.5, 10, 32, 256])
+_FAR = 30.0  # A log g at which any density has reached its tail.
 
 
 class Verdict(NamedTuple):
@@ -65,6 +67,34 @@ def verdict_by_rule(
         if exponent <= effective_dimension(adjusted) - 2 + _SLACK * len(scale):
             return Verdict("dominates", "numerical")
     return None
+
+
+def is_plain_stein(mixture: ScaleMixture) -> bool:
+    """Whether it is a superharmonic Stein prior in least squares' own metric."""
+    if mixture.kernel is None or mixture.base.any():
+        return False
+    scale, exponent = mixture.kernel
+    return _even(scale) and exponent <= len(scale) * (1 + _SLACK) - 2
+
+
+def loses_without_bound(mixture: ScaleMixture, df: float) -> bool:
+    """Whether ever larger coefficients give an ever larger loss. The prior's tails decide it.
+
+    If sigma is known (`df` is infinite), they must be lighter than exponential, so that the pull
+    to the center keeps growing. Otherwise the prior scales with sigma, and the fit takes a large
+    signal for noise unless g has a tail like g^-a, with 2a < df.
+    """
+    if mixture.exponent is not None or not mixture.seen:
+        return False
+    if mixture.log_density is None or not mixture.slope[:, : mixture.seen].all(axis=1).any():
+        return True  # Along some axis, the tail is normal.
+    with np.errstate(all="ignore"):
+        near, far = (
+            -np.diff(mixture.log_density(np.array([x, x + 1])))[0] for x in (_FAR, 2 * _FAR)
+        )
+    if np.isinf(df):
+        return not far <= 2 * np.exp(_FAR) * near < np.inf
+    return not (far <= 1.01 * near and 2 * far < df - _SLACK)
 
 
 def _even(values: Array) -> bool:
