@@ -1,155 +1,269 @@
-"""Leave-one-out predictions, with the left-out row kept out of the prior too.
+"""Predictions of each row, or group of rows, from all the others. It is kept out of the prior too.
 
-Under the flat and default priors every row has a closed form. Under the others, which depend on
-the design, rows are refitted; in a large sample only the most influential are, and the rest
-keep the row's predictors (never its response) in the prior's scaling.
+The formulas of posterior/deletion.py serve most groups. The rest are refitted from triangles:
+those for which a formula would cost more or lose its digits, and those that a prior leans on.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, log_sum_exp
+from ..arrays import Array, Indices, Mask, spans
 from ..errors import ShrinkError
+from ..progress import progress
 from .block import Block, Passes
-from .fit import Fit, solve
+from .fit import Case, Fit, solve
+from .linear.aliasing import TOLERANCE
 from .linear.least_squares import LeastSquares
 from .linear.triangle import Triangle
-from .numerics.predictive import Predictive
 from .numerics.student import Student
-from .posterior.evidence import Noise
-from .posterior.nodes import NodePosterior
-from .priors.builtin import Stein
+from .posterior.deletion import CANCELLED, Formula, scored, under_fixed_prior, under_stein
+from .priors.builtin import Adaptive, Flat, Ridge, Stein
+from .priors.remainder import times
+from .priors.standardise import standard_root
 
-MAX_REFITS = 1000
-_MAX_WORK = 2e10  # All the refits together may take about this many multiplications.
-_ALONE = 1e-10  # A leverage this near to 1 is 1, but for rounding.
+# A group's influence gauges the error in its log scores if the prior keeps its predictors.
+_NEGLIGIBLE, _INTOLERABLE = 1e-3, 0.05  # Between the two, it is refitted if the budget allows.
+_SMALL_FIT = 2e7  # Multiplications that take as long as the least of fits, about a millisecond.
+_BUDGET = 200 * _SMALL_FIT
+_HELD = 2**24  # About this many numbers of the rows are held at once.
 
 
-def leave_one_out(fit: Fit, passes: Passes) -> Array:
+class _Method(NamedTuple):
+    formula: Formula
+    influence: Callable[[Array], Array] | None  # Of groups, from their u. None if it is exact.
+    budget: float = _BUDGET
+
+
+def leave_one_out(fit: Fit, passes: Passes, groups: Indices | None = None) -> Array:
     """The residual, log density and cdf of each row given the others: 3 by n.
 
-    They are NaN for a row that the others cannot predict.
+    With `groups`, a code for each row, the others are the rows of the other groups. The values
+    are NaN for a row that they cannot predict.
     """
-    ls, (scores, influence) = fit.ls, (np.empty((3, fit.ls.n)), np.empty(fit.ls.n))
-    root_weight = np.empty(ls.n)
-    for block in passes.blocks():
-        root_weight[block.where] = block.noise**-0.5
-        scores[:, block.where], influence[block.where] = _updated(fit, _weighted(block))
-    most = MAX_REFITS if ls.n > ls.p else min(MAX_REFITS, int(_MAX_WORK / (20 * ls.n**2 * ls.p)))
-    if _has_closed_form(fit):
-        doubtful = np.flatnonzero(influence >= 1)
-    elif ls.n <= most:
-        doubtful = np.arange(ls.n)
-    else:
-        doubtful = np.flatnonzero(influence >= 0.02)  # A leverage of 0.01.
-    chosen = np.sort(doubtful[np.argsort(-influence[doubtful])[:most]])
-    chosen = np.union1d(chosen, np.flatnonzero(~np.isfinite(influence)))
-    if len(chosen):
-        held, rest = _set_aside(map(_weighted, passes.blocks()), chosen)
-        scores[:, chosen] = np.array(list(_refitted(fit, held, rest))).T
-    return np.array([scores[0] / root_weight, scores[1] + np.log(root_weight), scores[2]])
+    n = fit.ls.n
+    codes = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+    sweep = _Sweep(fit, codes)
+    batches = _rows(passes) if len(sweep.sizes) == n else _groups(passes, codes, fit.ls.p)
+    for rows, matrix in progress(batches, "Leaving out", "rows", n, lambda batch: batch[0].size):
+        sweep.take(rows, matrix)
+    chosen = sweep.doubtful(passes)
+    refits = _refits(fit, passes, codes, chosen)
+    for rows, found in progress(refits, "Refitting", "fits", len(chosen)):
+        sweep.scores[:, rows] = found
+
+    residual, logpdf, _ = sweep.scores
+    residual /= sweep.root_weight
+    logpdf += np.log(sweep.root_weight)
+    return sweep.scores
+
+
+def _method(fit: Fit) -> _Method:
+    prior, shrinks = fit.problem.prior, fit.why_flat is None
+    if type(prior) not in (Flat, Stein, Adaptive, Ridge):
+        # It may lean on the rows in any way, so only leverage can tell how much.
+        return _Method(under_fixed_prior, lambda u: 5 * _leverage(u), 5 * _BUDGET)
+    if shrinks and isinstance(prior, Stein) and prior.scale is None:
+        return _Method(under_stein, None)
+    if not shrinks or prior not in (Adaptive(), Ridge()):
+        return _Method(under_fixed_prior, None)
+
+    # These two still scale the columns by their spread in all the rows.
+    canonical, post = fit.canonical, fit.rotated.theta
+    standardised = post.mixture.axes.rotation.T @ times(canonical.r, standard_root(canonical))
+
+    def influence(u: Array) -> Array:
+        """The relative change in a group's prior variance, times the spread of its mean."""
+        rows = u[:, :, post.flat :].reshape(-1, len(standardised)) @ standardised
+        share = (rows * rows).reshape(*u.shape[:2], -1).sum(axis=1)  # Of each column's squares.
+        change = (share * share / np.maximum(1 - share, CANCELLED)).sum(axis=1)
+        return np.sqrt(np.minimum(_leverage(u), 1)) * change / (share.sum(axis=1) + 1e-300)
+
+    return _Method(under_stein if isinstance(prior, Adaptive) else under_fixed_prior, influence)
+
+
+def _leverage(u: Array) -> Array:
+    return np.einsum("gij,gij->g", u, u)
+
+
+class _Lean(NamedTuple):
+    """Directions of the coefficients about which the other groups say little or nothing."""
+
+    group: int
+    coefficients: Array  # A column for each direction.
+    fitted: Array  # Orthonormal columns: what each direction adds to the group's rows.
+
+
+class _Sweep:
+    """Scores by formula, of the weighted rows, and a record of the groups that need more."""
+
+    def __init__(self, fit: Fit, codes: Indices) -> None:
+        self.fit, self.post, self.method = fit, fit.rotated.theta, _method(fit)
+        self.codes, self.sizes = codes, np.bincount(codes)
+        self.scores, self.root_weight = np.full((3, len(codes)), np.nan), np.empty(len(codes))
+        self.influence = np.zeros(len(self.sizes))  # Infinite if the formula does not serve.
+        self.leans: list[_Lean] = []
+        self.refit_cost = _SMALL_FIT + 200 * fit.ls.p * fit.ls.rank**2
+        self.refit_all = bool(self.method.influence) and len(self.sizes) <= self._affordable
+
+    @property
+    def _affordable(self) -> int:
+        return int(self.method.budget / self.refit_cost)
+
+    def take(self, rows: Indices, matrix: Array) -> None:
+        """Groups of one size: their rows' positions, and those rows of `_weighted`."""
+        fit, (count, size), p = self.fit, rows.shape, self.fit.ls.p
+        self.root_weight[rows], group = matrix[:, -1].reshape(rows.shape), self.codes[rows[:, 0]]
+        u, origin = fit.rotated.seen(matrix[:, :p])
+        u, y = u.reshape(count, size, -1), (matrix[:, p] - origin).reshape(count, size)
+
+        which = np.flatnonzero(~self._leaning(group, u))
+        if fit.ls.df <= size and not fit.problem.prior.proper and fit.problem.sigma is None:
+            return  # Too few rows are left.
+        nodes, rank = len(self.post.weights), self.post.rank
+        fits = 2 if self.method.formula is under_stein and not self.method.influence else nodes
+        if self.refit_all or (size > 1 and 10 * fits * size**2 * (size + rank) > self.refit_cost):
+            self.influence[group[which]] = np.inf
+            return
+        law = Student(self.post.law.df - size).for_job(fit.ls.n * nodes)
+        width = size * max(nodes, rank, fits * (size + rank) * (size > 1))
+        for run in spans(len(which), min(width, 2**11) if size == 1 else width, 2**16):
+            some = which[run]
+            self.scores[:, rows[some]], self.influence[group[some]] = self._by_formula(
+                law, u[some], y[some]
+            )
+
+    def _by_formula(self, law: Student, u: Array, y: Array) -> tuple[Array, Array]:
+        fit, post = self.fit, self.post
+        with np.errstate(all="ignore"):  # What fails is refitted.
+            deletion = self.method.formula(post, u, y)
+            if fit.case is Case.EXACT and fit.why_flat:  # S is rounding, of which no row has more.
+                deletion = deletion._replace(drop=0 * deletion.drop)
+            scores, sound = scored(post, law, deletion)
+        if post.interpolates:  # The formulas then assume a leverage of 1, which repeats lack.
+            sound &= _leverage(u) > u.shape[1] - CANCELLED
+        influence = np.zeros(len(u))
+        if self.method.influence:  # A shift in its mean matters more to an outlier.
+            surprise = post.weights @ deletion.drop[:, :, 0] / (post.scale * u.shape[1])
+            influence = self.method.influence(u) * np.sqrt(np.fmax(surprise, 1))
+        return scores, np.where(sound, influence, np.inf)
+
+    def _leaning(self, group: Indices, u: Array) -> Mask:
+        """Note the groups that are all but alone in informing something that has no prior."""
+        fit, post, found = self.fit, self.post, np.zeros(len(u), bool)
+        width = post.flat if fit.problem.prior.proper else post.rank
+        for i in np.flatnonzero(_leverage(u[:, :, :width]) > 1 - CANCELLED):
+            fitted, s, theta = np.linalg.svd(u[i, :, :width], full_matrices=False)
+            if (alone := s * s > 1 - CANCELLED).any():
+                coefficients = fit.rotated.basis[:, :width] @ theta[alone].T
+                self.leans.append(_Lean(group[i], coefficients, fitted[:, alone]))
+                found[i] = True
+        return found
+
+    def doubtful(self, passes: Passes) -> Indices:
+        """The groups to refit."""
+        self.influence[list(self._predictable(passes))] = np.inf
+        worth = np.flatnonzero(self.influence > _NEGLIGIBLE)
+        worth = worth[np.argsort(-self.influence[worth], kind="stable")]
+        needed = np.count_nonzero(self.influence > _INTOLERABLE)
+        return np.sort(worth[: max(needed, self._affordable)])
+
+    def _predictable(self, passes: Passes) -> Iterator[int]:
+        """The leaning groups with any row that the others can predict.
+
+        1 - leverage cannot tell a lone level from a far outlier. The others' own rows can.
+        """
+        if not self.leans:
+            return
+        directions = np.hstack([lean.coefficients for lean in self.leans])
+        counts = [lean.fitted.shape[1] for lean in self.leans]
+        owner, squares = np.repeat([lean.group for lean in self.leans], counts), 0.0
+        for block in passes.blocks():
+            others = (block.x @ directions) * (self.codes[block.where, None] != owner)
+            squares += (1 / block.noise) @ (others * others)
+        rounding = TOLERANCE * (self.fit.ls.size[: self.fit.ls.p] @ np.abs(directions))
+        unseen = np.split(np.sqrt(squares) <= rounding, np.cumsum(counts)[:-1])
+        for lean, lost in zip(self.leans, unseen, strict=True):
+            if ((lean.fitted[:, lost] ** 2).sum(axis=1) < CANCELLED).any():
+                yield lean.group
 
 
 def _weighted(block: Block) -> Array:
-    return block.matrix * block.noise[:, None] ** -0.5
+    """[X y ...] times the root of each row's weight, and then that root."""
+    out = np.ones((len(block), block.matrix.shape[1] + 1), order="F")
+    out[:, :-1] = block.matrix
+    return out if block.weights is None else out * np.sqrt(block.weights)[:, None]
 
 
-def _has_closed_form(fit: Fit) -> bool:
-    """Whether the prior is one that would be the same, in theta, for any rows of this rank."""
-    prior = fit.problem.prior
-    return fit.why_flat is not None or (type(prior) is Stein and prior.scale is None)
+def _rows(passes: Passes) -> Iterator[tuple[Indices, Array]]:
+    """Each block, as groups of one."""
+    return ((np.r_[block.where][:, None], _weighted(block)) for block in passes.blocks())
 
 
-def _updated(fit: Fit, block: Array) -> tuple[Array, Array]:
-    """Scores from the fit's own nodes, and each row's influence: they are sound well below 1."""
-    post, p = fit.rotated.theta, fit.ls.p
-    law = Student(post.law.df - 1).for_job(fit.ls.n * len(post.weights))
-    delete = _delete_under_stein if _has_closed_form(fit) and post.mixture.size else _delete
-    scores, influence = np.empty((3, len(block))), np.empty(len(block))
-    for run in post.runs(len(block)):
-        u, origin = fit.rotated.seen(block[run, :p])
-        with np.errstate(all="ignore"):  # Rows that divide by zero are refitted.
-            error, variance, drop, log_ratio, leverage = delete(post, u, block[run, p] - origin)
-            noise = Noise(post.noise.sigma, post.noise.df - 1, post.noise.rss)
-            misfit = post.misfit[:, None] - drop
-            log_weights = (np.log(post.weights) - post.noise.log_likelihood(post.misfit))[:, None]
-            log_weights = log_weights + noise.log_likelihood(misfit) + log_ratio
-            weights = np.exp(log_weights - log_sum_exp(log_weights))
-            mix = Predictive(law, weights, -error, np.sqrt(noise.variance(misfit) * variance))
-            scores[:, run] = np.array([-mix.mean(), mix.logpdf(0.0), mix.cdf(0.0)])
-            # A row matters through its leverage, or through how far it moves the noise and nodes.
-            surprise = (post.weights @ drop) / post.scale
-            noise_share = np.divide(2.0, noise.df)
-            effect = np.maximum(2 * leverage, surprise * np.maximum(leverage, noise_share))
-        unsound = ~np.isfinite(scores[:, run]).all(axis=0)
-        influence[run] = np.where(unsound | ((leverage > 0.999) & fit.has_ols), np.inf, effect)
-    return scores, influence
+def _groups(passes: Passes, codes: Indices, p: int) -> Iterator[tuple[Indices, Array]]:
+    """Whole groups, those of one size together."""
+    sizes = np.bincount(codes)
+    for batch in _batches(np.arange(len(sizes)), sizes, p):
+        rows, matrix, _ = _set_aside(passes, codes, batch, False)
+        size = sizes[codes[rows]]
+        for each in np.unique(size):
+            yield rows[size == each].reshape(-1, each), matrix[size == each]
 
 
-class _Deletion(NamedTuple):
-    """What leaving out each row does at each node: nodes by rows."""
-
-    error: Array  # The row's prediction error.
-    variance: Array  # Of that error, over s^2.
-    drop: Array  # In S.
-    log_ratio: Any  # The change in -1/2 log det.
-    leverage: Array  # One for each row.
+def _batches(groups: Indices, sizes: Indices, p: int) -> Iterable[Indices]:
+    """As many groups at a time as can be held."""
+    batch = np.cumsum(sizes[groups]) * p // _HELD
+    return np.split(groups, np.flatnonzero(np.diff(batch)) + 1) if len(groups) else ()
 
 
-def _delete(post: NodePosterior, u: Array, y: Array) -> _Deletion:
-    """With each node's normal prior held fixed. Least squares' part is kept apart: it may be 0."""
-    z, removed = post.z[: post.rank], np.zeros((len(post.weights), post.rank))
-    removed[:, post.shrunk] = 1 / (1 + post.prior_variances(post.nodes)[:, : post.mixture.seen])
-    spare = 1 - (u * u).sum(axis=1)
-    residual = np.where(spare > _ALONE, y - u @ z, 0.0) + (removed * z) @ u.T
-    variance = 1 / (np.where(spare > _ALONE, spare, 0.0) + removed @ (u * u).T)
-    error, leverage = residual * variance, post.weights @ (1 - 1 / variance)
-    return _Deletion(error, variance, residual * error, np.log(variance) / 2, leverage)
-
-
-def _delete_under_stein(post: NodePosterior, u: Array, y: Array) -> _Deletion:
-    """The default prior blends two least-squares fits, on the free columns and on all."""
-    f, blend = post.f[:, -1:], []
-    removed = 1 / (1 + post.prior_variances(post.nodes)[:, -1:])  # 1 - f, which would cancel.
-    for width in (post.flat, post.rank):
-        residual, leverage = y - u[:, :width] @ post.z[:width], (u[:, :width] ** 2).sum(axis=1)
-        blend.append(np.array([residual, np.ones(len(y)), residual**2]) / (1 - leverage))
-    error, variance, drop = (removed * free + f * full for free, full in zip(*blend, strict=True))
-    return _Deletion(error, variance, drop, 0.0, leverage)
-
-
-def _set_aside(blocks: Iterable[Array], chosen: Indices) -> tuple[Array, Triangle]:
-    held, rest, start = [], None, 0
-    for block in blocks:
-        mine = np.zeros(len(block), bool)
-        mine[chosen[(start <= chosen) & (chosen < start + len(block))] - start] = True
-        held.append(block[mine])
-        rest = (rest or Triangle.empty(block.shape[1])).add(block[~mine])
-        start += len(block)
+def _set_aside(
+    passes: Passes, codes: Indices, groups: Indices, with_rest: bool
+) -> tuple[Indices, Array, Triangle]:
+    """These groups' positions and rows, by group; and the triangle of the rest, if wanted."""
+    wanted, held, rest = np.isin(codes, groups), [], None
+    for block in passes.blocks():
+        matrix, mine = _weighted(block), wanted[block.where]
+        held.append(matrix[mine])
+        rest = rest or Triangle.empty(block.matrix.shape[1])
+        rest = rest.add(matrix[~mine, :-1]) if with_rest else rest
     assert rest is not None
-    return np.vstack(held), rest
+    order = np.argsort(codes[wanted], kind="stable")
+    return np.flatnonzero(wanted)[order], np.vstack(held)[order], rest
 
 
-def _refitted(fit: Fit, held: Array, rest: Triangle) -> Iterator[Array]:
-    """Halve the held rows until each stands alone. Only adding rows keeps outliers harmless."""
-    if len(held) > 1:
-        first, second = np.array_split(held, 2)
-        yield from _refitted(fit, first, rest.add(second.copy()))
-        yield from _refitted(fit, second, rest.add(first.copy()))
+def _refits(
+    fit: Fit, passes: Passes, codes: Indices, chosen: Indices
+) -> Iterator[tuple[Indices, Array]]:
+    sizes = np.bincount(codes)
+    for batch in _batches(chosen, sizes, fit.ls.p):
+        rows, matrix, rest = _set_aside(passes, codes, batch, True)
+        cuts = np.cumsum(sizes[batch])[:-1]
+        held = np.split(matrix[:, :-1], cuts)
+        for mine, own, others in zip(np.split(rows, cuts), held, _without(held, rest), strict=True):
+            yield mine, _refitted(fit, own, others)
+
+
+def _without(held: list[Array], rest: Triangle) -> Iterator[Triangle]:
+    """The triangle of all but each group, by halving. Only adding rows keeps outliers harmless."""
+    if len(held) == 1:
+        yield rest
         return
-    x, y = held[:, : fit.ls.p], held[:, fit.ls.p]
+    first, second = held[: len(held) // 2], held[len(held) // 2 :]
+    yield from _without(first, rest.add(np.vstack(second)))
+    yield from _without(second, rest.add(np.vstack(first)))
+
+
+def _refitted(fit: Fit, own: Array, others: Triangle) -> Array:
+    p, scores = fit.ls.p, np.full((3, len(own)), np.nan)
+    if not others.rows:
+        return scores
     try:
-        refit = (
-            solve(fit.problem, LeastSquares(rest, fit.ls.p, fit.ls.distinct - 1))
-            if rest.rows
-            else None
-        )
+        refit = solve(fit.problem, LeastSquares(others, p, max(1, fit.ls.distinct - len(own))))
     except ShrinkError:  # Too few rows are left.
-        refit = None
-    if refit is None or not refit.aliasing.estimable(x)[0]:
-        yield np.full(3, np.nan)
-        return
-    row, only = refit.posterior.predict(Block(slice(1), x, fit.ls.p)), np.arange(1)
-    yield np.r_[y - row.mean, row.logpdf(only, y), row.cdf(only, y)]
+        return scores
+    known = refit.aliasing.estimable(own[:, :p])
+    block = Block(slice(known.sum()), own[known], p)
+    rows, every = refit.posterior.predict(block), np.arange(len(block))
+    scores[:, known] = block.y - rows.mean, rows.logpdf(every, block.y), rows.cdf(every, block.y)
+    return scores

@@ -31,7 +31,7 @@ class NodePosterior:
     ) -> None:
         """`rss` is what z leaves of the response, on `df` degrees of freedom."""
         self.mixture, self.rank, self.flat = mixture, len(z), len(z) - mixture.seen
-        self.shrunk = slice(self.flat, self.rank)
+        self.shrunk, self.interpolates = slice(self.flat, self.rank), df == 0
         self.z = np.concatenate([z, np.zeros(mixture.size - mixture.seen)])
 
         z = z[self.shrunk, None]
@@ -50,9 +50,13 @@ class NodePosterior:
         self.mean_f = self.weights @ self.f
         self.scale = float(self.weights @ self.variances)
 
+    @staticmethod
+    def g(nodes: Nodes) -> Array:
+        return np.exp(np.minimum(np.maximum(nodes.log_g, -MAX_LOG_G), MAX_LOG_G))
+
     def prior_variances(self, nodes: Nodes) -> Array:
         """c: nodes by shrunk axes."""
-        g, j = np.exp(np.clip(nodes.log_g, -MAX_LOG_G, MAX_LOG_G)), nodes.component
+        g, j = self.g(nodes), nodes.component
         return self.mixture.base[j] + g[:, None] * self.mixture.slope[j]
 
     def at(self, nodes: Nodes) -> tuple[Array, Array]:

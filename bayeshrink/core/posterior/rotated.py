@@ -29,7 +29,7 @@ class Rotated(Component):
         self, canonical: Canonical, mixture: ScaleMixture, df: int, sigma: float | None
     ) -> None:
         """`df` counts the rows beyond the rank that tell of the noise."""
-        self._center, self._basis = canonical.center, canonical.basis(mixture.axes)
+        self._center, self.basis = canonical.center, canonical.basis(mixture.axes)
         self._remainder = mixture.axes.remainder
         self.theta = theta = NodePosterior(mixture, *canonical.estimate(mixture.axes), df, sigma)
         self._solver = QuantileSolver(theta)
@@ -40,11 +40,11 @@ class Rotated(Component):
         self.shrinkage = min(max(1 - float(kept.mean()), 0.0), 1.0) if len(kept) else 0.0
 
     def coefficients(self, theta: Array) -> Array:
-        return self._center + theta @ self._basis.T
+        return self._center + theta @ self.basis.T
 
     def seen(self, x: Any) -> tuple[Array, Array]:
         """Rows' free and seen coordinates u, and their means when theta is 0."""
-        return (self._basis.T @ x.T).T, x @ self._center
+        return (self.basis.T @ x.T).T, x @ self._center
 
     def _formula(self, functionals: Functionals) -> Any:
         x, p = functionals.dense, len(self._params)
@@ -81,7 +81,7 @@ class Rotated(Component):
         params = self.coefficients(theta)
         if self._remainder:
             e = sd * rng.standard_normal((size, len(self._remainder.v)))
-            params += self._remainder.coefficients(e, self._basis)
+            params += self._remainder.coefficients(e, self.basis)
 
         def errors(functionals: Functionals, block: Block) -> Array:
             return rng.standard_normal((len(block), size)).T * np.outer(sigma, block.noise**0.5)
