@@ -44,23 +44,22 @@ class Labels:
         table = np.fromiter([*per_value, missing], dtype, len(self.values) + 1)
         return table.take(self.codes)
 
-    def categorical(self, dtype: pd.CategoricalDtype) -> pd.Categorical:
-        places = dtype.categories.get_indexer(pd.Index(self.values, tupleize_cols=False))
-        return pd.Categorical.from_codes(self.spread(places, -1, np.intp), dtype=dtype)
 
-
-# A numpy vector or matrix of numbers, Labels, or a pandas array of dates or durations.
+# Labels; a pandas array of dates or durations; or numbers in their own dtype, as a numpy vector
+# or matrix or, for integers with gaps, a nullable pandas array.
 Column: TypeAlias = Any
 
 
 def plain_column(name: str, raw: Any) -> Column:
     """Reduce a numpy or pandas array of any dtype to a plain column."""
+    if isinstance(raw, Labels):
+        return raw
     dtype = raw.dtype
     if isinstance(raw, np.ndarray):
         if raw.ndim != 1:
             return _from_matrix(name, raw)
         if dtype.kind in "fiu":
-            return np.ascontiguousarray(raw, dtype.newbyteorder("="))
+            return np.ascontiguousarray(raw, None if dtype.isnative else dtype.newbyteorder("="))
         if dtype.kind == "b":
             return Labels(raw.astype(np.intp), [False, True])
         if dtype.kind in "mM":
@@ -74,13 +73,13 @@ def plain_column(name: str, raw: Any) -> Column:
     if isinstance(dtype, pd.ArrowDtype):
         return from_arrow(name, raw.__arrow_array__())
     if isinstance(dtype, pd.PeriodDtype):
-        return raw.to_timestamp()
+        return _starts(raw)
     if isinstance(dtype, pd.SparseDtype):
         return plain_column(name, np.asarray(raw))
-    if dtype.kind in "iu" and not raw.isna().any():
-        return raw.to_numpy(dtype.numpy_dtype)
-    if dtype.kind in "fiu":
-        return raw.to_numpy(float, na_value=np.nan)
+    if dtype.kind == "f":
+        return raw.to_numpy(dtype.numpy_dtype, na_value=np.nan)
+    if dtype.kind in "iu":
+        return raw if raw.isna().any() else raw.to_numpy(dtype.numpy_dtype)
     return raw if dtype.kind in "mM" else _from_objects(name, raw)
 
 
@@ -95,12 +94,13 @@ def _from_matrix(name: str, raw: np.ndarray) -> Column:
 
 
 def from_arrow(name: str, array: Any) -> Column:
-    return plain_column(name, unwrap(array.to_pandas(date_as_object=False)))
+    series = array.to_pandas(date_as_object=False, integer_object_nulls=True)
+    return plain_column(name, unwrap(series))
 
 
 def unwrap(series: pd.Series | pd.Index) -> Any:
     """The array behind a pandas column, not copied."""
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
 
 
 def _from_objects(name: str, raw: Any) -> Column:
@@ -108,12 +108,13 @@ def _from_objects(name: str, raw: Any) -> Column:
         codes, distinct = pd.factorize(raw)
     except TypeError as error:
         raise DataError(f"{name!r} must hold one number or label in each row: {error}.") from error
-    labels = Labels(codes, distinct.tolist())
+    labels = Labels(codes, np.asarray(distinct, object).tolist())
     content = infer_dtype(labels.values)
-    if content == "integer" and codes.min() >= 0 and max(map(abs, labels.values)) < 2**63:
-        return labels.spread(labels.values, 0, np.int64)
     if content == "string":
         return labels
+    if content == "integer" and max(map(abs, labels.values)) < 2**63:
+        whole, gaps = labels.spread(labels.values, 0, np.int64), codes < 0
+        return pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole
     if content == "boolean":
         return Labels(codes, [bool(value) for value in labels.values])
     if all(isinstance(value, _Number) for value in labels.values):
@@ -126,24 +127,39 @@ def _from_objects(name: str, raw: Any) -> Column:
         times = _times(content, labels.values)
     except (ValueError, TypeError, OverflowError) as error:
         raise DataError(f"Cannot read the dates or times in {name!r}: {error}.") from error
-    return labels if times is None else times.array.take(codes, allow_fill=True)
+    return labels if times is None else times.take(codes, allow_fill=True)
 
 
-def _times(content: str, values: list[Any]) -> pd.Index | None:
+def _times(content: str, values: list[Any]) -> Any:
     """Objects as dates or durations, if they are such. A time of day counts from midnight."""
     if content == "period":
-        return pd.PeriodIndex(values).to_timestamp()
+        return _starts(pd.array(values))
     if content == "time":
-        return pd.to_timedelta([value.isoformat() for value in values])
+        return pd.to_timedelta([value.isoformat() for value in values]).array
     if content in ("timedelta", "timedelta64"):
-        return pd.to_timedelta(values)
+        return pd.to_timedelta(values).array
     dates = [value for value in values if isinstance(value, datetime.date | np.datetime64)]
     if not dates:
         return None
-    zoned = {getattr(value, "tzinfo", None) is not None for value in dates}
-    if len(dates) < len(values) or len(zoned) > 1:
+    zones = [getattr(value, "tzinfo", None) for value in dates]
+    if len(dates) < len(values) or 0 < zones.count(None) < len(zones):
         raise ValueError("they must all be dates, and all with a time zone or all without")
-    return pd.to_datetime(values, utc=zoned.pop())
+    # By way of numpy, which takes the finest unit present. Nanoseconds end in the year 2262.
+    times = pd.array(np.array([pd.Timestamp(value).asm8 for value in dates]))
+    times = times if times.unit == "ns" else times.as_unit("us")
+    if zones[0] is None:
+        return times
+    return times.tz_localize("UTC").tz_convert(zones[0] if len({*map(str, zones)}) == 1 else "UTC")
+
+
+def _starts(periods: Any) -> Any:
+    if periods.dtype == "period[ns]":
+        return periods.to_timestamp()
+    return pd.array(periods.asfreq("us", "start").astype(np.int64).view("M8[us]"))
+
+
+def is_numbers(column: Column) -> bool:
+    return not isinstance(column, Labels) and column.dtype.kind in "fiu"
 
 
 def is_missing(column: Column) -> Mask:
@@ -172,6 +188,14 @@ def as_text(labels: Labels) -> Labels:
     return Labels(labels.spread(codes, -1, np.intp), distinct.tolist())
 
 
+def as_booleans(column: Column) -> Column:
+    """Text that is all "True" and "False" as booleans. Any other column is left alone."""
+    if isinstance(column, Labels) and column.declared is None and len(column.values) <= 2:
+        if set(column.values) <= {"True", "False"}:
+            return Labels(column.codes, [value == "True" for value in column.values])
+    return column
+
+
 def as_numbers(name: str, column: Column) -> Array:
     """A column in float64. Booleans count 0 and 1; times count days, dates from 1970."""
     if isinstance(column, np.ndarray):
@@ -185,30 +209,30 @@ def as_numbers(name: str, column: Column) -> Array:
             )
         numbers = (v if isinstance(v, _Number) else np.nan for v in column.values)
         return column.spread(numbers, np.nan, float)
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, unit="s", tz=column.tz and "UTC")
-    return np.asarray(column / pd.Timedelta(days=1))
+    if is_numbers(column):
+        return column.to_numpy(float, na_value=np.nan)
+    # Counted in the column's own unit, since nanoseconds span only 584 years.
+    day = np.timedelta64(1, "D") / np.timedelta64(1, column.unit)
+    return np.where(column.isna(), np.nan, column.astype(np.int64) / day)
 
 
-def as_series(column: Column) -> pd.Series:
-    """A column as a formula's own code sees it. Its dtype does not depend on the rows at hand."""
-    if isinstance(column, np.ndarray):
-        return pd.Series(column.astype(float), copy=False) if column.ndim == 1 else column * 1.0
+def as_series(column: Column, index: pd.Index | None = None) -> Any:
+    """A copy of the column as a pandas Series; or of a matrix, as it is."""
     if not isinstance(column, Labels):
-        return pd.Series(column.as_unit("us"), copy=True)
-    if column.declared is not None and column.declared.ordered:
-        return pd.Series(column.categorical(column.declared))
+        return column.copy() if column.ndim > 1 else pd.Series(column, index, copy=True)
+    if column.declared is not None:
+        values = pd.Index(column.values, tupleize_cols=False)
+        codes = column.spread(column.declared.categories.get_indexer(values), -1, np.intp)
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=column.declared), index)
     content = infer_dtype(column.values)
-    series = pd.Series(column.spread(column.values, np.nan, object), dtype=object)
+    series = pd.Series(column.spread(column.values, np.nan, object), index, object, copy=False)
     if content == "boolean":
         return series.astype("boolean" if series.hasnans else bool)
     return series if content in ("string", "empty") else series.infer_objects()
 
 
-def label_key(label: Any) -> str | float:
-    """What a label is matched by, and saved as: itself, or else its text."""
-    label = label.item() if isinstance(label, np.generic) else label
-    if isinstance(label, str | int | float):
-        return label
-    label = label.to_timestamp() if isinstance(label, pd.Period) else label
-    return str(pd.Timestamp(label) if isinstance(label, datetime.date) else label)
+def joined(name: str, columns: list[Column]) -> Column:
+    """Columns of one kind, end to end."""
+    if all(isinstance(column, np.ndarray) for column in columns):
+        return np.concatenate(columns)
+    return plain_column(name, unwrap(pd.concat(map(as_series, columns), ignore_index=True)))

@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -14,23 +15,74 @@ from pandas.api.types import infer_dtype, is_list_like
 
 from ..arrays import Array, Indices, spans
 from ..errors import DataError, listing, suggestion
-from .columns import Column, Labels, as_numbers, from_arrow, plain_column, unwrap
+from .columns import (
+    Column,
+    Labels,
+    as_booleans,
+    as_numbers,
+    from_arrow,
+    is_numbers,
+    joined,
+    plain_column,
+    unwrap,
+)
+from .kinds import ColumnType
 
 # Frames of at most this many values are copied, so that later edits cannot reach a fit.
 COPY_LIMIT = 2**21
+_STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """A run of rows, as plain columns."""
+    """A run of rows, as plain columns.
+
+    Attributes:
+        place: The table that the rows come from, and their positions in it.
+        types: What the columns have been conformed to.
+    """
 
     size: int
-    columns: dict[str, Column]
+    columns: Mapping[str, Column]
     weights: Array | None = None
+    place: "tuple[WholeTable, slice | Indices] | None" = None
+    types: Mapping[str, ColumnType] = field(default_factory=dict)
 
     def __getitem__(self, rows: Indices) -> "Chunk":
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return Chunk(len(rows), columns, None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        place = self.place and (self.place[0], _within(self.place[1], rows))
+        return Chunk(len(rows), columns, weights, place, self.types)
+
+    @property
+    def index(self) -> pd.Index:
+        return self.place[0].labels[self.place[1]] if self.place else pd.RangeIndex(self.size)
+
+    def conformed(self, types: Mapping[str, ColumnType]) -> "Chunk":
+        columns = {
+            name: types[name].conform(name, column) if name in types else column
+            for name, column in self.columns.items()
+        }
+        return Chunk(self.size, columns, self.weights, self.place, types)
+
+    def alone(self) -> "Chunk":
+        """The same rows as a table of their own, which holds no others."""
+        whole = WholeTable(Table(self.index, self.columns))
+        return replace(self, place=(whole, slice(0, self.size)))
+
+    @staticmethod
+    def join(chunks: "list[Chunk]", types: Mapping[str, ColumnType]) -> "Chunk":
+        first, *rest = chunks = [chunk.conformed(types) for chunk in chunks]
+        if not rest:
+            return first
+        arrays = {name: joined(name, [c.columns[name] for c in chunks]) for name in first.columns}
+        weights = None if first.weights is None else joined("", [c.weights for c in chunks])
+        table = Table(first.index.append([chunk.index for chunk in rest]), arrays, weights)
+        return table.whole().conformed(types)
+
+
+def _within(positions: slice | Indices, rows: Indices) -> Indices:
+    return positions.start + rows if isinstance(positions, slice) else positions[rows]
 
 
 @dataclass(frozen=True)
@@ -38,10 +90,11 @@ class Table:
     """The columns of a frame that a model uses, not yet converted."""
 
     index: pd.Index
-    arrays: dict[str, Any]
+    arrays: Any  # A mapping, by name.
     weights: Any = None
     rows: Indices | None = None  # The positions in use, where that is not all of them.
     labelled: bool = True  # False if the index only counts the rows.
+    stringified: bool = False  # Objects were turned into text, as Dask turns booleans with gaps.
 
     @property
     def labels(self) -> pd.Index:
@@ -51,25 +104,54 @@ class Table:
         return len(self.index if self.rows is None else self.rows)
 
     def chunks(self, size: int) -> Iterator[Chunk]:
+        whole = WholeTable(self)
         for span in spans(len(self), 1, size):
             rows = span if self.rows is None else self.rows[span]
             columns = {name: _read(name, array[rows]) for name, array in self.arrays.items()}
+            if self.stringified:
+                columns = {name: as_booleans(column) for name, column in columns.items()}
             weights = None if self.weights is None else read_weights(self.weights[rows])
-            yield Chunk(span.stop - span.start, columns, weights)
+            yield Chunk(span.stop - span.start, columns, weights, (whole, span))
+
+    def whole(self) -> Chunk:
+        return next(self.chunks(len(self)))
 
     def snapshot(self) -> "Table":
-        """A copy, if the table is small enough to afford one."""
+        """A copy of the rows in use, unless they are all of a table too large to afford one."""
         width = 1 + sum(math.prod(array.shape[1:]) for array in self.arrays.values())
-        if len(self.index) * width > COPY_LIMIT:
+        if self.rows is None and len(self.index) * width > COPY_LIMIT:
             return self
-        arrays = {name: _copy(array) for name, array in self.arrays.items()}
-        return replace(self, arrays=arrays, weights=_copy(self.weights))
+        arrays = {name: _copy(array, self.rows) for name, array in self.arrays.items()}
+        weights = None if self.weights is None else _copy(self.weights, self.rows)
+        index = self.labels
+        if self.rows is not None and isinstance(index, pd.MultiIndex):
+            index = index.remove_unused_levels()
+        return replace(self, index=index, arrays=arrays, weights=weights, rows=None)
 
 
-def _copy(array: Any) -> Any:
+class WholeTable:
+    """What the chunks of one pass share: their table, and whatever is computed from all of it."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.derived: dict[Any, Any] = {}
+
+    @cached_property
+    def labels(self) -> pd.Index:
+        return self.table.labels
+
+    def read(self, names: Sequence[str]) -> Chunk:
+        arrays = {name: self.table.arrays[name] for name in names}
+        chunk = replace(self.table, arrays=arrays, weights=None).whole()
+        return replace(chunk, place=(self, slice(0, chunk.size)))
+
+
+def _copy(array: Any, rows: Indices | None) -> Any:
+    if rows is not None:
+        return array[rows]
     if isinstance(array, nw.Series):  # Arrow memory may be shared with a numpy array.
         return array if array.dtype == nw.String else array[np.arange(len(array))]
-    return None if array is None else array.copy()
+    return array.copy()
 
 
 def _read(name: str, raw: Any) -> Column:
@@ -80,17 +162,34 @@ def _read(name: str, raw: Any) -> Column:
     dtype = raw.dtype
     if dtype == nw.Struct:
         raise DataError(f"{name!r} must hold one number or label in each row, not named fields.")
-    values = (raw.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else raw).to_numpy()
-    if isinstance(dtype, nw.Enum):
-        values = pd.Categorical(values, dtype.categories, ordered=True)
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _polars_labels(raw)
+    if dtype in (nw.Int128, nw.UInt128):
+        raw = raw.cast(nw.Float64)
+    elif dtype.is_integer() and raw.null_count():
+        return pd.arrays.IntegerArray(raw.fill_null(0).to_numpy(), raw.is_null().to_numpy())
+    values = raw.to_numpy()
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         values = pd.array(values).tz_localize("UTC").tz_convert(dtype.time_zone)
     return plain_column(name, values)
 
 
+def _polars_labels(raw: nw.Series[Any]) -> Labels:
+    """Coded by polars, since making a Python string for each row takes longer than the fit."""
+    dtype, declared = raw.dtype, None
+    if isinstance(dtype, nw.Enum):
+        values = list(dtype.categories)
+        declared = pd.CategoricalDtype(values, ordered=True)
+    else:
+        values = raw.unique(maintain_order=False).drop_nulls().to_list()
+        raw = raw.cast(nw.Enum(values))
+    codes = nw.from_native(raw.to_native().to_physical(), series_only=True)
+    return Labels(codes.cast(nw.Int64).fill_null(-1).to_numpy(), values, declared)
+
+
 def read_weights(raw: Any) -> Array:
     column = _read("weights", raw)
-    if not isinstance(column, np.ndarray | Labels):
+    if not (isinstance(column, Labels) or is_numbers(column)):
         raise DataError("weights must be numbers, not dates or durations.")
     weights = as_numbers("weights", column).copy()
     bad = (weights < 0) | np.isinf(weights)
@@ -107,6 +206,9 @@ class Frame:
 
     Attributes:
         labelled: The rows came with labels of their own, by which a Series can be aligned.
+        names: The data's own columns.
+        index_names: What else can be read as a column: named levels of the index, and an index
+            that pandas stored among the columns.
     """
 
     def __init__(self, data: Any, first_row: int = 0) -> None:
@@ -121,13 +223,21 @@ class Frame:
             keys, rows = list(self._data.columns), len(self._data)
         self.labelled = labels is not None
         self.index = pd.RangeIndex(first_row, first_row + rows) if labels is None else labels
-        self.names = [str(key) for key in keys]
-        self._keys = dict(zip(self.names, keys, strict=True))
+        names = [str(key) for key in keys]
+        self._keys = dict(zip(names, keys, strict=True))
+        self._repeats = len(self._keys) < len(names)
+        stored = _stored_index(data, names)
+        self.names = [name for name in names if name not in stored] if stored else names
+        levels = [] if labels is None else labels.names
+        self._levels = {str(key): i for i, key in enumerate(levels) if key is not None}
+        self.index_names = [*stored, *(name for name in self._levels if name not in self._keys)]
 
     def column(self, name: str) -> Any:
         if name not in self._keys:
-            raise missing_column(name, self.names)
-        if len(self._keys) < len(self.names) and Counter(self.names)[name] > 1:
+            if name not in self._levels:
+                raise missing_column(name, self.names + self.index_names)
+            return unwrap(self.index.get_level_values(self._levels[name]))
+        if self._repeats and self.names.count(name) > 1:
             raise DataError(f"The data have several columns named {name!r}. Rename all but one.")
         column = self._data[self._keys[name]]
         return unwrap(column) if isinstance(column, pd.Series) else column
@@ -140,13 +250,22 @@ class Frame:
     def align(self, values: Any, name: str, matrix: bool = False) -> Any:
         """One value a row, from a column's name, a Series (by label), an array or a number."""
         if isinstance(values, str):
-            if values not in self._keys and re.search(r"[-+*/<>=(]", values):
+            if values not in (*self._keys, *self._levels) and re.search(r"[-+*/<>=(]", values):
                 raise DataError(
                     f"The data have no column {values!r}, and {name} is not evaluated as an "
                     "expression. Compute it, and pass the result."
                 )
             return self.column(values)
         return aligned(values, self.index, name, by_label=self.labelled, matrix=matrix)
+
+
+def _stored_index(data: Any, names: list[str]) -> list[str]:
+    """Arrow and Parquet keep a pandas index as columns. Only Arrow's schema says which."""
+    metadata = (
+        getattr(data.schema, "pandas_metadata", None) if hasattr(type(data), "schema") else None
+    )
+    listed = (metadata or {}).get("index_columns", ())
+    return [n for n in names if n in listed or (n[:2] == "__" and _STORED_INDEX.fullmatch(n))]
 
 
 def is_frame(data: Any) -> bool:
@@ -258,15 +377,18 @@ def _in_order_of(index: pd.Index, values: Any, name: str) -> Any:
 
 def subset_rows(frame: Frame, subset: Any) -> Indices:
     """The positions that `subset` picks: it is a mask, a mask column's name, or index labels."""
+    if isinstance(subset, list) and subset and isinstance(subset[0], tuple):
+        subset = pd.MultiIndex.from_tuples(subset)
     if not isinstance(subset, str):
         values = as_array("subset", subset)
+        values = values[:, 0] if values.shape[1:] == (1,) else values
         if values.ndim != 1:
             raise DataError(
                 "subset must be a vector of True and False, the name of such a column, or a list "
                 f"of index labels, not this {type(subset).__name__}."
             )
         if infer_dtype(values[pd.notna(values)]) != "boolean":
-            return _labelled_rows(frame.index, pd.Index(subset))
+            return _labelled_rows(frame.index, pd.Index(subset if np.ndim(subset) == 1 else values))
     mask = as_numbers("subset", _read("subset", frame.align(subset, "subset")))
     if not np.isin(mask[~np.isnan(mask)], (0, 1)).all():
         raise DataError(f"The subset column {subset!r} must hold only True and False.")
@@ -279,6 +401,8 @@ def _labelled_rows(index: pd.Index, wanted: pd.Index) -> Indices:
             "subset holds only 0 and 1, which would be read as index labels. "
             "For a mask, convert it with astype(bool)."
         )
+    if wanted.nlevels < index.nlevels:  # As in .loc, labels of the first levels stand for all.
+        index = index.droplevel(list(range(wanted.nlevels, index.nlevels)))
     if not (index.is_unique or wanted.is_unique):
         raise DataError(
             "subset and the data's index both repeat labels, so it is not clear which rows are "

@@ -1,5 +1,7 @@
 """Labels matched to the levels that a model knows."""
 
+import datetime
+import re
 from collections.abc import Mapping
 from itertools import repeat
 from typing import Any
@@ -9,7 +11,7 @@ import pandas as pd
 
 from ..arrays import Indices, Mask
 from ..errors import DataError, listing
-from .columns import EXACT_BELOW, Labels, label_key, spelling
+from .columns import EXACT_BELOW, Labels, spelling
 
 _UNKNOWN = -2  # Since -1 is the code of a missing label.
 
@@ -20,6 +22,15 @@ class Unseen(DataError):
     def __init__(self, message: str, rows: Mask | None = None) -> None:
         super().__init__(message)
         self.rows = rows
+
+
+def label_key(label: Any) -> str | float:
+    """What a label is matched by, and saved as: itself, or else its text."""
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, str | int | float):
+        return label
+    label = label.to_timestamp() if isinstance(label, pd.Period) else label
+    return str(pd.Timestamp(label) if isinstance(label, datetime.date) else label)
 
 
 def label_keys(labels: list[Any]) -> list[Any]:
@@ -39,11 +50,15 @@ def level_codes(
     """
     keys = label_keys(labels.values)
     found = np.fromiter(map(positions.get, keys, repeat(_UNKNOWN)), np.intp, len(keys))
-    unknown = np.flatnonzero(found == _UNKNOWN)
+    if keys is not labels.values and (found == _UNKNOWN).any():
+        by_value = {_value_of(key): position for key, position in positions.items()}
+        for i in np.flatnonzero(found == _UNKNOWN):
+            found[i] = by_value.get(_value_of(keys[i]), _UNKNOWN)
+    (unknown,) = (found == _UNKNOWN).nonzero()
     if pooled and len(unknown):
         words = np.array([spelling(keys[i]) for i in unknown], object)
         found[unknown] -= (pd.util.hash_array(words) >> np.uint64(2)).astype(np.intp)
-    codes = np.append(found, -1).take(labels.codes)
+    codes = np.concatenate([found, [-1]]).take(labels.codes)
     if len(unknown) and not pooled and (rows := codes == _UNKNOWN).any():
         raise Unseen(
             f"{name!r} has levels that the model does not know: {listing(labels[rows].present())}. "
@@ -52,6 +67,13 @@ def level_codes(
             rows,
         )
     return codes
+
+
+def _value_of(key: Any) -> Any:
+    """The same for two keys whose labels are equal, as (0, 3] and (0.0, 3.0] are."""
+    if isinstance(key, str) and re.fullmatch(r"[-\d]{10} [\d:.]+[-+]\d\d:\d\d", key):
+        return pd.Timestamp(key)
+    return re.sub(r"(?<=\d)\.0(?=[],)])", "", key) if isinstance(key, str) else key
 
 
 def refuse_inexact(name: str, levels: list[Any]) -> None:

@@ -213,7 +213,9 @@ def _summarise_partition(
 
 def _partition_tables(selection: Selection, partition: pd.DataFrame) -> list[Table]:
     """An empty partition may lack the columns."""
-    return [selection.table(Frame(partition))] if len(partition.index) else []
+    if not len(partition.index):
+        return []
+    return [replace(selection.table(Frame(partition)), stringified=True)]
 
 
 def _merge_parts(merge: Merge[T], parts: list[tuple[T, Content]]) -> tuple[T, Content]:

@@ -1,7 +1,6 @@
 """Resolve each name in a factor, once, to a column or to a value taken from the caller."""
 
 import ast
-import copy
 import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -14,10 +13,11 @@ import pandas as pd
 
 from ..errors import FormulaError, suggestion
 from .expression import Expression
+from .freezing import frozen, methods_called
+from .program import ORDER_METHODS, called, method_name, parse
 from .tokens import Atom
-from .vocabulary import BUILT_IN, GAP_AWARE, Word, is_elementwise, stand_in
+from .vocabulary import BUILT_IN, Word, constant, stand_in
 
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 _SCOPES = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 
 
@@ -40,14 +40,15 @@ class Scope:
         self.columns, self.namespace, self.rows = dict.fromkeys(columns), namespace, rows
         self.borrowed: dict[str, Any] = {}  # The caller's vectors that serve as columns.
 
-    def lookup(self, name: str, called: bool) -> Any:
+    def lookup(self, name: str, is_call: bool) -> Any:
         """Called names resolve apart from the rest, so that a variable C does not hide C()."""
         for names in (self.namespace, BUILT_IN):
-            if name in names and (callable(value := names[name]) or not called):
-                return value
-        if called and isinstance(BUILT_IN.get(name), Word):
+            if name in names and (callable(value := names[name]) or not is_call):
+                if is_call or names is self.namespace or name != "c":  # A likely column's name.
+                    return value
+        if is_call and isinstance(BUILT_IN.get(name), Word):
             return BUILT_IN[name]
-        if called:
+        if is_call:
             raise FormulaError(f"The formula calls {name!r}, but no such function is defined.")
         raise self.unknown(name)
 
@@ -70,7 +71,7 @@ def bind(atom: Atom, scope: Scope) -> Bound:
     if atom.column is not None:
         return Bound(Expression(atom.name, "c0", [atom.column]))
     try:
-        tree = ast.parse(atom.code, mode="eval").body
+        tree = parse(re.sub(r"\bBoundary\.knots(?= *=)", "boundary_knots", atom.code))
         if any(isinstance(node, _SCOPES) for node in ast.walk(tree)):
             raise SyntaxError("define a function in place of a lambda or comprehension")
         return _Binder(atom.name, scope).bind(tree)
@@ -110,12 +111,15 @@ class _Binder:
         signature: Callable[..., None] = (
             (lambda data, contrast=None, levels=None: None) if word == "C" else (lambda x: None)
         )
+        given = self._arguments(call, signature, word)
+        return given.pop(next(iter(given))), given
+
+    def _arguments(self, call: ast.Call, like: Callable[..., Any], word: str) -> dict[str, Any]:
         try:
             keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
-            given = inspect.signature(signature).bind(*call.args, **keywords).arguments
+            return inspect.signature(like).bind(*call.args, **keywords).arguments
         except TypeError as error:
             raise FormulaError(f"In the term {self.result.name!r}, {word}(): {error}.") from error
-        return given.pop(next(iter(given))), given
 
     def _option(self, option: str, node: ast.expr) -> Any:
         contrast_name = isinstance(node, ast.Name) and isinstance(BUILT_IN.get(node.id), type)
@@ -130,7 +134,7 @@ class _Binder:
         root = call.func.value if isinstance(call.func, ast.Attribute) else None
         if not (isinstance(call.func, ast.Name) or self._is_module(root)):
             return None
-        function = self._evaluate(call.func, called=True)
+        function = self._evaluate(call.func, is_call=True)
         return function.name if isinstance(function, Word) else None
 
     def _is_module(self, node: ast.expr | None) -> bool:
@@ -164,16 +168,16 @@ class _Binder:
             self.result.columns.append(name)
         return _Column(f"c{self.result.columns.index(name)}", ast.Load())
 
-    def _evaluate(self, node: ast.expr, called: bool = False) -> Any:
+    def _evaluate(self, node: ast.expr, is_call: bool = False) -> Any:
         """The value, in the caller's namespace, of code that uses no column."""
         if isinstance(node, ast.Constant):
             return node.value
         if isinstance(node, ast.Name):
-            return stand_in(self.scope.lookup(node.id, called))
+            return stand_in(self.scope.lookup(node.id, is_call))
         functions = {id(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
         dotted = ast.unparse(node)
         root = dotted.partition(".")[0]
-        if re.fullmatch(r"[\w.]+", dotted) and not called and not self.scope.defines(root):
+        if re.fullmatch(r"[\w.]+", dotted) and not is_call and not self.scope.defines(root):
             raise self.scope.unknown(dotted)
         names = {
             part.id: self.scope.lookup(part.id, id(part) in functions)
@@ -189,81 +193,87 @@ class _Binder:
             ) from error
 
     def _store(self, node: ast.expr, value: Any) -> ast.Name:
-        try:
-            value = value if callable(value) else copy.deepcopy(value)
-        except (TypeError, NotImplementedError) as error:
-            raise FormulaError(
-                f"{ast.unparse(node)!r} cannot be kept as a constant of {self.result.name!r}."
-            ) from error
-        self.result.values.append(value)
+        self.result.values.append(constant(frozen(value)))
         self.result.spellings.append(ast.unparse(node))
         return ast.Name(f"v{len(self.result.values) - 1}")
 
-    def _fold(self, node: Any, option: bool = False) -> Any:
-        """Store the column-free parts, and note anything not plainly row-wise."""
+    def _fold(self, node: Any) -> Any:
+        """Store the column-free parts, and mark those that learn or follow the row order."""
         if isinstance(node, _Column):
             return ast.Name(node.id)
         if _has_value(node) and not _uses_data(node):
-            value = self._evaluate(node)
-            self.result.row_wise &= option or np.isscalar(value)
-            return self._store(node, value)
+            return self._store(node, self._evaluate(node))
         if isinstance(node, ast.Call):
             return self._fold_call(node)
         _refuse_misread_logic(self.result.name, node)
-        if isinstance(node, ast.MatMult | ast.In | ast.NotIn) or (
-            isinstance(node, ast.expr) and not isinstance(node, _OPERATOR_NODES)
-        ):
-            self.result.row_wise = False
         for field, child in ast.iter_fields(node):
             if isinstance(child, list):
-                setattr(node, field, [self._fold(item, option) for item in child])
+                setattr(node, field, [self._fold(item) for item in child])
             elif isinstance(child, ast.AST):
-                setattr(node, field, self._fold(child, option))
-        if isinstance(node, ast.BinOp) and isinstance(node.op, _ARITHMETIC):
-            node.left, node.right = _call("number", node.left), _call("number", node.right)
-        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-            node.operand = _call("number", node.operand)
-        elif isinstance(node, ast.Compare) and not self.result.gaps_allowed:
-            node.left, node.comparators = _defined(node.left), list(map(_defined, node.comparators))
+                setattr(node, field, self._fold(child))
         return node
 
     def _fold_call(self, call: ast.Call) -> ast.expr:
-        self._note_gap_handling(call)
-        function = None if _uses_data(call.func) else self._evaluate(call.func, called=True)
+        function = None if _uses_data(call.func) else self._evaluate(call.func, is_call=True)
         word = function.name if isinstance(function, Word) else None
         if word == "I":
             return self._fold(self._unwrap(call, word)[0])
         if word in ("C", "offset"):
             raise FormulaError(f"In {self.result.name!r}, {word}() must enclose the whole term.")
-        arguments = [self._fold(argument, option=bool(word)) for argument in call.args]
-        keywords = [self._fold(keyword, option=bool(word)) for keyword in call.keywords]
-        if word:
-            return ast.Call(ast.Name(word), [ast.Name("learn"), *arguments], keywords)
-        self.result.row_wise &= is_elementwise(function) and not keywords
-        if function is None:
-            return ast.Call(self._fold(call.func), arguments, keywords)
+        if function is BUILT_IN["c"]:
+            return self._fold(ast.List(call.args, ast.Load()))
+        if function is pd.cut or function is pd.qcut:
+            return self._fold_bins(call, function)
+        subject = self._fold(call.func) if function is None else None
+        arguments, keywords = list(map(self._fold, call.args)), list(map(self._fold, call.keywords))
+        if subject is not None:
+            return _marked_if_ordered(ast.Call(subject, arguments, keywords))
         if stateful := getattr(function, "__patsy_stateful_transform__", None):
-            arguments = [self._store(call.func, stateful), ast.Name("learn"), *arguments]
-            return ast.Call(ast.Name("memorised"), arguments, keywords)
+            word, arguments = "memorised", [self._store(call.func, stateful), *arguments]
+        if word:
+            slot = ast.Name(f"m{len(self.result.memory)}")
+            self.result.memory.append([])
+            return called(word, slot, *arguments, keywords=keywords)
         if isinstance(function, np.ufunc):
             if len(arguments) > function.nin or any(each.arg == "out" for each in keywords):
                 raise FormulaError(
                     f"In {self.result.name!r}, {ast.unparse(call.func)}() takes {function.nin} "
                     "argument(s). Nest the calls or, for a logarithm's base, use log2 or log10."
                 )
-            if any(types[0] == "d" for types in function.types):
-                arguments = [_call("number", argument) for argument in arguments]
-        return ast.Call(self._store(call.func, function), arguments, keywords)
+        folded = ast.Call(self._store(call.func, function), arguments, keywords)
+        return called("ordered", folded) if methods_called(function) & ORDER_METHODS else folded
 
-    def _note_gap_handling(self, call: ast.Call) -> None:
-        if getattr(call.func, "attr", getattr(call.func, "id", None)) in GAP_AWARE:
-            subject = call.func if _uses_data(call.func) else ast.Tuple(call.args[:1])
-            for node in ast.walk(subject):
-                if isinstance(node, _Column):
-                    self.result.gaps_allowed.append(self.result.columns[int(node.id[1:])])
+    def _fold_bins(self, call: ast.Call, function: Callable[..., Any]) -> ast.expr:
+        """Write the edges of pd.cut(x, 4) and pd.qcut(x, 4) as the statistic that they are."""
+        given = self._arguments(call, function, function.__name__)
+        x, bins, *_ = given.values()
+        counted = function is pd.qcut or not (_uses_data(bins) or np.ndim(self._evaluate(bins)))
+        given = {name: self._fold(node) for name, node in given.items()}
+        x, bins = given.pop("x"), given.pop("bins", None) or given.pop("q")
+        if counted:
+            yes, second = (self._store(ast.Constant(value), value) for value in (True, 1))
+            options = [ast.keyword(k, v) for k, v in given.items() if k in ("right", "duplicates")]
+            options.append(ast.keyword("retbins", yes))
+            bins = ast.Subscript(
+                ast.Call(self._store(call.func, function), [x, bins], options), second
+            )
+            given |= {"include_lowest": yes} if function is pd.qcut else {}
+        keywords = [ast.keyword(name, node) for name, node in given.items()]
+        return ast.Call(self._store(call.func, pd.cut), [x, bins], keywords)
 
 
-_OPERATOR_NODES = (ast.BinOp, ast.UnaryOp, ast.Compare)
+def _marked_if_ordered(call: Any) -> ast.expr:
+    """Put ordered() around a lag, or a rolling statistic, with any step that mends its index."""
+    name, subject = method_name(call), getattr(call.func, "value", None)
+    if (
+        name in ("droplevel", "reset_index")
+        and getattr(getattr(subject, "func", None), "id", None) == "ordered"
+    ):
+        call.func.value = subject.args[0]  # type: ignore[union-attr]
+        return called("ordered", call)
+    if name in ORDER_METHODS - {"rolling"} or (subject and method_name(subject) == "rolling"):
+        return called("ordered", call)
+    return call
 
 
 class _Column(ast.Name):
@@ -285,17 +295,13 @@ def _refuse_misread_logic(term: str, node: ast.AST) -> None:
     if isinstance(node, ast.BoolOp | ast.IfExp):
         raise FormulaError(f"In {term!r}, write & for 'and', | for 'or' and np.where for 'if'.")
     if isinstance(node, ast.Compare):
-        operators = (getattr(side, "op", None) for side in (node.left, *node.comparators))
+        left, right = node.left, node.comparators[-1]
+        # A side in parentheses begins after the comparison does, or ends before it.
+        bare = [left] if getattr(left, "col_offset", None) == node.col_offset else []
+        bare += [right] if getattr(right, "end_col_offset", None) == node.end_col_offset else []
+        operators = (getattr(side, "op", None) for side in bare)
         if len(node.ops) > 1 or any(isinstance(op, ast.BitAnd | ast.BitOr) for op in operators):
             raise FormulaError(
                 f"In {term!r}, put each comparison in parentheses, as in (1 < x) & (x < 3): "
                 "Python applies & and | before it compares."
             )
-
-
-def _call(name: str, argument: ast.expr) -> ast.Call:
-    return ast.Call(ast.Name(name), [argument], [])
-
-
-def _defined(side: ast.expr) -> ast.expr:
-    return side if isinstance(side, ast.Name) else _call("defined", side)

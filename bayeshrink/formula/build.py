@@ -24,7 +24,8 @@ from .layout import Outline, lay_out, too_many_columns
 from .limits import most_columns
 from .pieces import TermInfo
 from .reading import Reading
-from .survey import Shape, ordered_levels, survey
+from .shapes import Shape, ordered_levels
+from .survey import survey
 
 
 def formula_design(
@@ -40,8 +41,9 @@ def formula_design(
         raise FormulaError(f"formula must be text such as 'y ~ x', not {type(formula).__name__}.")
     frame = None if is_partitioned(data) else Frame(data)
     names = frame.names if frame else partition_names(data)
-    scope = Scope(names, namespace, len(frame.index) if frame else None)
-    roles = [value for value in (weights, subset) if isinstance(value, str)]
+    in_index = frame.index_names if frame else []
+    scope = Scope(names + in_index, namespace, len(frame.index) if frame else None)
+    roles = [value for value in (weights, subset) if isinstance(value, str)] + in_index
     reading = Reading(formula, variance, scope, roles)
 
     everything = [reading.response, *reading.factors, *reading.offsets]

@@ -1,13 +1,13 @@
 """A fitted formula as plain data, and the one routine that turns a chunk into numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ..arrays import Array, Indices, Mask
 from ..core.block import Block
 from ..data.columns import as_labels, as_numbers, is_missing
 from ..data.frames import Chunk
@@ -49,8 +49,8 @@ class Factor:
                 )
             return numbers.T
         codes = level_codes(name, as_labels(value), self._positions, self.pooled)
-        if (codes == -1).any():
-            raise not_finite(name, np.nan)
+        if (no_level := codes == -1).any():  # As for a value outside the bins of pd.cut.
+            raise Unseen(f'{not_finite(name, np.nan)} For new rows, see unseen="nan".', no_level)
         return codes
 
 
@@ -85,12 +85,16 @@ class Design:
         return [factor.expression for factor in factors]
 
     def columns(self, labelled: bool) -> list[str]:
-        return self._columns[labelled][0]
+        return self._columns[labelled]
 
     @cached_property
-    def _columns(self) -> list[tuple[list[str], list[str]]]:
-        both = (self.expressions(False), self.expressions(True))
-        return [(used_columns(each), required_columns(each)) for each in both]
+    def _columns(self) -> list[list[str]]:
+        return [used_columns(self.expressions(labelled)) for labelled in (False, True)]
+
+    def require_whole(self, labelled: bool = False) -> None:
+        """To be called before the design is applied to data in partitions."""
+        if self.formula is not None:
+            require_unordered(self.expressions(labelled))
 
     def encode(
         self, chunk: Chunk, labelled: bool, missing: str = "drop", unseen: str = "raise"
@@ -110,8 +114,8 @@ class Design:
 
     def _encode(self, chunk: Chunk, labelled: bool, missing: str) -> Block:
         size, p = chunk.size, len(self.names)
-        chunk = conformed(chunk, self.types)
-        rows, incomplete = usable_rows(chunk, self._columns[labelled][1], labelled, missing)
+        chunk = chunk.conformed(self.types)
+        rows, incomplete = usable_rows(chunk, self.expressions(labelled), labelled, missing)
         chunk = chunk if rows is None else chunk[rows]
         try:
             values = [factor.encode(chunk) for factor in self.factors]
@@ -155,33 +159,29 @@ def not_finite(term: str, value: float) -> DataError:
     )
 
 
+def require_unordered(expressions: Iterable[Expression]) -> None:
+    for each in expressions:
+        if each.follows_order:
+            raise DataError(
+                f"The term {each.name!r} follows the order of the rows, which cannot be done "
+                "across partitions. Pass a frame in memory, or compute the term as a column."
+            )
+
+
 def used_columns(expressions: Iterable[Expression]) -> list[str]:
     return list(dict.fromkeys(name for each in expressions for name in each.columns))
 
 
-def required_columns(expressions: Iterable[Expression]) -> list[str]:
-    names = (n for each in expressions for n in each.columns if n not in each.gaps_allowed)
-    return list(dict.fromkeys(names))
-
-
 def conformed(chunk: Chunk, types: dict[str, ColumnType]) -> Chunk:
-    columns = {
-        name: types[name].conform(name, column) if name in types else column
-        for name, column in chunk.columns.items()
-    }
-    return Chunk(chunk.size, columns, chunk.weights)
+    return chunk.conformed(types)
 
 
 def usable_rows(
-    chunk: Chunk, required: list[str], labelled: bool, missing: str
+    chunk: Chunk, expressions: list[Expression], labelled: bool, missing: str
 ) -> tuple[Indices | None, int]:
     """The positions of the rows to use (None for all), and how many others are incomplete."""
-    needed = [(name, chunk.columns[name]) for name in required]
-    if labelled and chunk.weights is not None:
-        needed.append(("weights", chunk.weights))
     dropped = np.zeros(chunk.size, bool)
-    for name, column in needed:
-        gaps = is_missing(column)
+    for name, gaps in all_gaps(chunk, expressions, labelled):
         if missing == "raise" and gaps.any():
             raise DataError(
                 f"{name!r} has missing values, and missing='raise'. "
@@ -191,4 +191,18 @@ def usable_rows(
     incomplete = int(np.count_nonzero(dropped))
     if labelled and chunk.weights is not None:
         dropped |= chunk.weights == 0
+    elif not incomplete:
+        return None, 0
     return (np.flatnonzero(~dropped) if dropped.any() else None), incomplete
+
+
+def all_gaps(
+    chunk: Chunk, expressions: list[Expression], labelled: bool
+) -> Iterator[tuple[str, Mask]]:
+    for each in expressions:
+        if each.is_column:
+            yield each.columns[0], is_missing(chunk.columns[each.columns[0]])
+        else:
+            yield each.name, each.gaps(chunk)
+    if labelled and chunk.weights is not None:
+        yield "weights", np.isnan(chunk.weights)

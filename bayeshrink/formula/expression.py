@@ -1,45 +1,50 @@
 """A factor's code, bound to its columns and constants, and evaluated a chunk at a time."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from types import CodeType
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Indices
-from ..data.columns import Column, Labels, as_numbers, as_series, is_missing, plain_column, unwrap
+from ..arrays import Indices, Mask
+from ..data.columns import Column, as_series, is_missing, is_numbers
 from ..data.frames import Chunk
 from ..data.levels import Unseen
-from ..errors import DataError, FormulaError, ShrinkError
-from .statistics import Statistic
-from .transforms import TRANSFORMS, Pending, memorised
+from ..errors import DataError, FormulaError
+from . import operations
+from .outcomes import agree, as_column
+from .program import compiled, subject_of
+from .transforms import Pending, run_transform
+from .vocabulary import is_elementwise
+
+_OPERATIONS = {
+    name: getattr(operations, name) for name in ("arithmetic", "compare", "call", "method")
+}
 
 
 @dataclass
 class Expression:
     """Python source over c0, c1, ... (the columns) and v0, v1, ... (the values).
 
-    It holds no reference to the caller's namespace, so it pickles, and a variable of the
-    caller's can never stand in for a column.
+    A transform takes m0, m1, ... first: its place in `memory`. A part inside ordered() is computed
+    over all the rows of the table. No reference to the caller's namespace is held, so it pickles,
+    and a variable of the caller's can never stand in for a column.
     """
 
     name: str
     source: str
     columns: list[str]
-    gaps_allowed: list[str] = field(default_factory=list)  # Columns whose gaps it fills itself.
-    values: list[Any] = field(default_factory=list)  # Constants and functions.
-    spellings: list[str] = field(default_factory=list)  # How the formula wrote each value.
-    row_wise: bool = True  # Known from the syntax alone.
-    memory: list[Any] = field(default_factory=list)  # What its transforms have learned.
-    witness: tuple[list[Column], Column] | None = None  # A training row's inputs, and its value.
+    values: list[Any] = field(default_factory=list)  # Constants, statistics and functions.
+    spellings: list[str] = field(default_factory=list)  # Of each value; empty for a statistic.
+    memory: list[list[Any]] = field(default_factory=list)  # What each transform has learned.
+    required: list[str] = field(default_factory=list)  # A gap in these is one in the term.
+    witness: tuple[Chunk, Column] | None = None  # Made-up rows, and what they gave in the fit.
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain pickle only names a function, which a lambda or another process cannot follow."""
-        if not any(callable(value) and not isinstance(value, np.ufunc) for value in self.values):
+        if self.is_simple:
             return vars(self)
         import cloudpickle
 
@@ -55,122 +60,183 @@ class Expression:
     def is_column(self) -> bool:
         return self.source == "c0"
 
+    @property
+    def follows_order(self) -> bool:
+        """Whether its value in a row comes from the rows beside it, as a lag's does."""
+        return compiled(self.source).follows_order
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is row-wise by its form: operators, transforms and elementwise functions."""
+        if self.is_column:
+            return True
+        program, values = compiled(self.source), self.values
+        return (
+            program.simple
+            and all(is_elementwise(values[i]) for i in program.functions)
+            and all(pd.api.types.is_scalar(values[i]) for i in program.operands)
+        )
+
     def evaluate(self, chunk: Chunk) -> Column:
-        """A plain column, or a matrix of numbers, with one row for each row of the chunk."""
+        """A plain column, with one entry for each row of the chunk."""
         if self.is_column:
             return chunk.columns[self.columns[0]]
-        inputs = [chunk.columns[name] for name in self.columns]
-        try:
-            value = self._run(inputs)
-        except (Pending, MemoryError):
-            raise
-        except Exception as error:
-            reason = str(error).rstrip(".") or type(error).__name__
-            message = f"Cannot compute the term {self.name!r}: {reason}."
-            if isinstance(error, Unseen):
-                raise Unseen(message, error.rows) from None
-            raise DataError(message) from error
-        if self.witness and not self._gives(*self.witness):
+        if self.is_simple:
+            return self.compute(chunk)
+        chunk = chunk if chunk.place else chunk.alone()
+        value, rows = self.compute(chunk), np.arange(chunk.size)
+        if not self.is_unchanged():
             raise FormulaError(
-                f"The term {self.name!r} no longer gives what it gave in the fit: a variable that "
-                "its function reads has changed. Refit, with that variable as an argument."
+                f"The term {self.name!r} no longer gives what it gave in the fit: something that "
+                "its function reads has changed. Refit, with that as an argument."
             )
-        if not (self.row_wise or chunk.size == 1 or self._repeats_on_parts(inputs, value)):
-            raise FormulaError(
-                f"The term {self.name!r} is not row-wise: its value in one row depends on the "
-                "other rows, so it would change on new data. Use center(), standardize() or a "
-                "constant, or compute it as a column before the fit."
-            )
+        if chunk.size > 1:
+            self.require_row_wise(chunk, value, [rows[::2][::-1], rows[1::2]])
         return value
 
-    def keep_witness(self, row: Chunk) -> None:
-        """Remember one row, by which to notice if a caller's function later changes."""
-        self.witness = [row.columns[name] for name in self.columns], self.evaluate(row)
+    def compute(self, chunk: Chunk) -> Column:
+        """As `evaluate`, but with no check that it is row-wise."""
+        return _Run(self, chunk).column()
 
-    def _run(self, inputs: list[Column]) -> Column:
-        remembered = iter(self.memory)
+    def outcome(self, chunk: Chunk) -> Any:
+        """Whatever the code gives, which need not be a column."""
+        return _Run(self, chunk).outcome()
 
-        def learn(summarise: Callable[[], Statistic]) -> Any:
-            for statistic in remembered:
-                return statistic
-            raise Pending(summarise())
-
-        scope: dict[str, Any] = {"learn": learn, "memorised": memorised, **OPERATIONS}
-        scope.update((f"v{i}", value) for i, value in enumerate(self.values))
-        for i, column in enumerate(inputs):
-            plain = self.row_wise and isinstance(column, np.ndarray)  # Needs no Series methods.
-            scope[f"c{i}"] = column.astype(float, copy=False) if plain else as_series(column)
-        with np.errstate(all="ignore"):  # A NaN or infinity is reported later, with its term.
-            return _plain_value(self.name, eval(_compiled(self.source), scope), len(inputs[0]))
-
-    def _repeats_on_parts(self, inputs: list[Column], whole: Column) -> bool:
-        """Whether parts of the chunk, evaluated alone, give the values that the whole gave."""
-        parts = _parts(inputs, whole)
-        return all(self._gives([each[rows] for each in inputs], whole[rows]) for rows in parts)
-
-    def _gives(self, inputs: list[Column], expected: Column) -> bool:
+    def gaps(self, chunk: Chunk) -> Mask:
+        """The rows in which it is missing because an input is, or because a lag runs out."""
+        inputs = np.array([is_missing(chunk.columns[name]) for name in self.columns])
+        lacking: Any = inputs.any(axis=0)
+        if self.is_column or not (lacking.any() or self.follows_order):
+            return lacking
+        gaps: Any = inputs[[name in self.required for name in self.columns]].any(axis=0)
         try:
-            value = self._run(inputs)
-        except Exception:
+            return gaps | self._missing(chunk, lacking)
+        except DataError:
+            if self.follows_order:
+                raise
+        # Perhaps it cannot take a gap in some column. Try the rows with each pattern of gaps.
+        (suspects,) = lacking.nonzero()
+        _, patterns = np.unique(inputs[:, suspects], axis=1, return_inverse=True)
+        for pattern in range(patterns.max() + 1):
+            rows = suspects[patterns.ravel() == pattern]
+            try:
+                gaps[rows] |= self._missing(chunk[rows], lacking[rows])
+            except DataError:
+                gaps[rows] = True
+        return gaps
+
+    def _missing(self, chunk: Chunk, lacking: Mask) -> Mask:
+        run = _Run(self, chunk, trial=True)
+        return is_missing(run.column()) & (lacking | run.run_out)
+
+    def is_unchanged(self) -> bool:
+        return self.witness is None or self._gives(*self.witness)
+
+    def require_row_wise(self, chunk: Chunk, whole: Column, parts: Iterable[Indices]) -> None:
+        """Parts of the chunk, evaluated alone, must give the values that the whole gave."""
+        if not all(self._gives(chunk[rows], whole[rows]) for rows in parts):
+            raise not_row_wise(self.name)
+
+    def _gives(self, chunk: Chunk, expected: Column) -> bool:
+        try:
+            return agree(self.compute(chunk), expected)
+        except DataError:
             return False
-        return _agree(value, expected)
 
 
-def _number(operand: Any) -> Any:
-    """Arithmetic is in float64: booleans add up, and integers cannot overflow."""
-    if isinstance(operand, int) or getattr(getattr(operand, "dtype", None), "kind", "O") in "biu":
-        return operand * 1.0 if isinstance(operand, int) else operand.astype(float)
-    return operand
+def not_row_wise(name: str) -> FormulaError:
+    return FormulaError(
+        f"The term {name!r} is not row-wise: its value in one row depends on which other rows "
+        "come with it, so it would change on new data. Write any statistic or lag in the formula "
+        "itself, as in I(x - x.mean()), g.map(x.groupby(g).mean()) or x.shift(1), or compute the "
+        "term as a column before the fit."
+    )
 
 
-def _defined(operand: Any) -> Any:
-    """A comparison would turn a NaN into False, and so hide it."""
-    if np.any(pd.isna(operand)):
-        raise ValueError("a side of its comparison is NaN in some rows")
-    return operand
+class _Run:
+    """One evaluation. In a trial, a transform that has yet to learn shows only its gaps."""
+
+    def __init__(self, expression: Expression, chunk: Chunk, trial: bool = False) -> None:
+        self.expression, self.chunk, self.trial = expression, chunk, trial
+        self.index = None if expression.is_simple else chunk.index
+        self.run_out: Any = False  # The rows in which a part that follows the order is missing.
+
+    def column(self) -> Column:
+        name, size = self.expression.name, self.chunk.size
+        return self._guarded(lambda: as_column(name, self._evaluate(), size, self.index))
+
+    def outcome(self) -> Any:
+        return self._guarded(self._evaluate)
+
+    def _guarded(self, compute: Callable[[], Any]) -> Any:
+        try:
+            with np.errstate(all="ignore"):  # A NaN or infinity is reported later, with its term.
+                return compute()
+        except (Pending, MemoryError, FormulaError):
+            raise
+        except Exception as error:
+            prefix = f"Cannot compute the term {self.expression.name!r}: "
+            reason = str(error).rstrip(".").removeprefix(prefix) or type(error).__name__
+            if isinstance(error, Unseen):
+                raise Unseen(f"{prefix}{reason}.", error.rows) from None
+            raise DataError(f"{prefix}{reason}.") from error
+
+    def _evaluate(self) -> Any:
+        expression, code = self.expression, compiled(self.expression.source).code
+        scope = {**_OPERATIONS, "transform": self._transform, "ordered": self._ordered}
+        for word in code.co_names:
+            if word[1:].isdigit() and word[0] in "cvm":
+                i = int(word[1:])
+                if word[0] == "c":
+                    scope[word] = self._input(expression.columns[i])
+                else:
+                    scope[word] = expression.values[i] if word[0] == "v" else i
+        return eval(code, scope)
+
+    def _input(self, name: str) -> Any:
+        column = self.chunk.columns[name]
+        if name in self.chunk.types:
+            column = self.chunk.types[name].as_held(name, column)
+        if is_numbers(column) and self.index is None:  # Simple terms need no Series.
+            return column
+        return as_series(column, self.index)
+
+    def _transform(self, word: str, slot: int, /, *args: Any, **options: Any) -> Any:
+        return run_transform(word, slot, self.expression.memory[slot], self.trial, args, options)
+
+    def _ordered(self, source: str) -> Any:
+        chunk, values = self.chunk, self.expression.values
+        place: Any = chunk.place or chunk.alone().place
+        whole, rows = place
+        column, _ = whole.derived.get((source, id(values)), (None, None))
+        if column is None:
+            table = whole.read(self.expression.columns).conformed(chunk.types)
+            part = replace(self.expression, source=source, witness=None, required=[])
+            try:
+                column = _over_all_rows(part, table)
+                whole.derived[source, id(values)] = column, values  # Holding it keeps its id.
+            except Pending:
+                if not self.trial:
+                    raise
+                column = _Run(part, table, trial=True).column()
+            except Unseen as error:
+                raise DataError(str(error)) from None
+        self.run_out = self.run_out | is_missing(column[rows])
+        return as_series(column[rows], self.index)
 
 
-OPERATIONS: dict[str, Any] = {"number": _number, "defined": _defined, **TRANSFORMS}
-
-_compiled: Callable[[str], CodeType] = lru_cache(4096)(
-    partial(compile, filename="<formula>", mode="eval")
-)
-
-
-def _plain_value(name: str, value: Any, rows: int) -> Column:
-    if isinstance(value, pd.Series | pd.DataFrame) and len(value) == rows:
-        value = value.reindex(pd.RangeIndex(rows))  # A function may have sorted its rows.
-    if isinstance(value, pd.Series | pd.Index):
-        value = unwrap(value)
-    elif not isinstance(value, pd.api.extensions.ExtensionArray):
-        value = np.asarray(value)
-    if value.ndim not in (1, 2) or len(value) != rows or not value.size:
-        raise ShrinkError(f"it must be row-wise, but has shape {value.shape} for {rows:,} rows")
-    if value.size == rows:
-        return plain_column(name, value.ravel() if value.ndim == 2 else value)
-    return value.astype(float, casting="unsafe" if value.dtype == object else "same_kind")
-
-
-def _parts(inputs: list[Column], whole: Column) -> Iterator[Indices]:
-    """Two interleaved halves, one reversed, and then the end and extreme rows one at a time."""
-    rows = np.arange(len(whole))
-    yield rows[::2][::-1]
-    yield rows[1::2]
-    singles = {0, len(rows) - 1}
-    for column in (*inputs[:3], whole):
-        keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
-        keys = keys.reshape(len(rows), -1)[:, 0]
-        singles.update((int(keys.argmin()), int(keys.argmax())))
-    yield from (rows[i : i + 1] for i in singles)
-
-
-def _agree(a: Column, b: Column) -> bool:
-    if is_missing(a).all() or is_missing(b).all():
-        return bool(is_missing(a).all() and is_missing(b).all())
-    if isinstance(a, Labels) and isinstance(b, Labels):
-        return bool(np.all(a.spread(a.values, None, object) == b.spread(b.values, None, object)))
-    if isinstance(a, Labels) or isinstance(b, Labels):
-        return False
-    a, b = as_numbers("", a), as_numbers("", b)
-    slack = 1e-13 * np.abs(np.where(np.isfinite(b), b, 0)).max()
-    return a.shape == b.shape and np.allclose(a, b, rtol=1e-10, atol=slack, equal_nan=True)
+def _over_all_rows(part: Expression, table: Chunk) -> Column:
+    """A part that follows the order may do nothing else across rows, and may hide no NaN."""
+    value, subject = part.compute(table), subject_of(part.source)
+    if subject is not None:
+        inner = replace(part, source=subject)
+        if subject not in (f"c{i}" for i in range(len(part.columns))):
+            if (is_missing(inner.evaluate(table)) & ~inner.gaps(table)).any():
+                raise ValueError("it is NaN in a row whose columns are not missing")
+    elif table.size > 2:  # Without its first or last rows, it must give the same or nothing.
+        for rows in np.arange(table.size // 3, table.size), np.arange(2 * table.size // 3):
+            some = part.compute(table[rows].alone())
+            (known,) = (~is_missing(some)).nonzero()
+            if not agree(some[known], value[rows[known]]):
+                raise not_row_wise(part.name)
+    return value

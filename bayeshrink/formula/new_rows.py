@@ -24,6 +24,7 @@ def new_source(
         once: They will be read at once and not again, so there is no edit to guard against.
     """
     if is_partitioned(data):
+        design.require_whole(labelled)
         return open_source(data, Selection(design.columns(labelled), weights))
     source = InMemory(_table(design, data, weights, labelled))
     return source if once else source.kept()
@@ -38,7 +39,7 @@ def _table(design: Design, data: Any, weights: Any, labelled: bool) -> Table:
     if of_arrays and _by_position(design, data):
         return positional_table(design, data, weights)
     frame = Frame(data)
-    if isinstance(weights, str) and weights not in frame.names:
+    if isinstance(weights, str) and weights not in frame.names + frame.index_names:
         raise DataError(
             f"The new rows need their weights, but have no column {weights!r}. "
             "Add it, or pass weights=, such as weights=1."

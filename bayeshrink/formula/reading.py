@@ -47,7 +47,7 @@ class Reading:
     """Everything but the response and the offsets refers to `factors` by position.
 
     Args:
-        roles: The columns that hold the weights and the subset, which `.` leaves out.
+        roles: The columns of the weights, the subset and the index, which `.` leaves out.
     """
 
     def __init__(self, formula: str, variance: Any, scope: Scope, roles: Sequence[str]) -> None:

@@ -49,7 +49,7 @@ class Range:
 
     @staticmethod
     def of(x: Array) -> "Range":
-        return Range(x.min(), x.max())
+        return Range(x.min(initial=np.inf), x.max(initial=-np.inf))
 
     def merge(self, other: "Range") -> "Range":
         return Range(min(self.low, other.low), max(self.high, other.high))
@@ -83,6 +83,8 @@ class Quantiles:
         return Quantiles(self.inner, extent, values, counts, cell)._tallied()
 
     def _tallied(self) -> "Quantiles":
+        if not len(self.values):
+            return self
         order = np.argsort(self.values, kind="stable")
         values, counts, cell = self.values[order], self.counts[order], self.cell
         while True:
@@ -96,6 +98,8 @@ class Quantiles:
             cell = max(2 * cell, 2.0 ** np.floor(np.log2(gap)))
 
     def result(self) -> Array:
+        if not len(self.values):
+            return np.full(self.inner + 2, np.nan)
         ends = np.cumsum(self.counts)
         rank = np.linspace(0, 1, self.inner + 2)[1:-1] * (ends[-1] - 1)
         below, above = (self.values[np.searchsorted(ends, f(rank), "right")] for f in _ROUNDINGS)

@@ -1,140 +1,102 @@
-"""Learn column types, levels and transforms from the complete training rows."""
+"""Learn column types, statistics, transforms and levels from the training rows."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..data.columns import (
-    Column,
-    Labels,
-    as_labels,
-    as_series,
-    is_missing,
-    label_key,
-    plain_column,
-    unwrap,
-)
+from ..arrays import Indices
+from ..data.columns import Column, Labels, as_numbers, is_missing
 from ..data.frames import Chunk
 from ..data.kinds import NUMBERS, ColumnType
-from ..data.levels import label_keys, refuse_inexact
 from ..data.sources import InMemory, Source
-from ..errors import DataError, FormulaError, listing
+from ..errors import DataError
 from .binding import Bound
-from .design import conformed, required_columns, usable_rows, used_columns
+from .design import require_unordered, usable_rows, used_columns
 from .expression import Expression
-from .terms import MAX_COLUMNS
+from .learning import has_statistics, learn_statistics
+from .shapes import Shape, limit_levels, shape_of
 from .transforms import Pending
+from .vocabulary import is_foreign
+from .witness import witness
 
-MAX_GROUPS = 5_000_000  # Each level of a pooled factor takes about 200 bytes.
-
-# What text may have been meant as: how it looks, and the pandas function that converts it.
-_LOOKALIKES = {
-    "dates": (re.compile(r"(\d{4}([-/]\d\d?){2}|(\d\d?[-/.]){2}\d{4})([ T]\d.*)?"), "to_datetime"),
-    "numbers": (re.compile(r"[-+]?[$€£]?\s*[.,]?\d[\d,. ]*([eE][-+]?\d+)?\s*%?"), "to_numeric"),
-}
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What a factor has been seen to give: some levels, or `width` columns of numbers."""
-
-    levels: Counter[Any] | None = None  # With the number of rows that each has.
-    declared: pd.CategoricalDtype | None = None
-    width: int = 1
-
-    @staticmethod
-    def of(value: Column, categorical: bool) -> "Shape":
-        if not (categorical or isinstance(value, Labels)):
-            return Shape(width=value.shape[1] if value.ndim == 2 else 1)
-        labels = as_labels(value)
-        levels = Counter(dict(zip(labels.values, labels.counts().tolist(), strict=True)))
-        return Shape(+levels, labels.declared)  # + drops unused ones.
-
-    def merge(self, other: "Shape") -> "Shape":
-        if self.levels is None or other.levels is None:
-            return self if other.levels is None else other
-        a, b = self.declared, other.declared
-        same = a is not None and b is not None and a.categories.equals(b.categories)
-        return Shape(self.levels + other.levels, a if same else None)
-
-
-@dataclass(frozen=True)
-class Groups(Shape):
-    """The levels of a pooled factor: too many to count, or to copy at each merge."""
-
-    members: set[Any] = field(default_factory=set)
-
-    def merge(self, other: Any) -> "Groups":
-        self.members.update(other.members)
-        return self
+_NUMERIC, _VECTOR = ColumnType(NUMBERS), Shape()
+_SAMPLED = 128  # Rows from each of 32 chunks, on which terms that are not simple are tested.
 
 
 @dataclass
 class _Findings:
-    """One pass's findings. Each factor has a Shape, or a Statistic that it is waiting for."""
+    """One pass's findings. Each factor has a Shape, or is Pending on a transform's statistic."""
 
+    parsed_apart: bool
     types: dict[str, ColumnType] = field(default_factory=dict)
     factors: dict[int, Any] = field(default_factory=dict)
-    samples: list[Chunk] = field(default_factory=list)  # A complete row from each of some chunks.
-    drifted: bool = False  # A column was of different kinds in different chunks.
+    samples: list[Chunk] = field(default_factory=list)  # Complete rows from some of the chunks.
+    drifted: set[str] = field(default_factory=set)  # Columns whose kind differed among chunks.
+    retyped: set[str] = field(default_factory=set)  # Those whose dtype did, which code can tell.
+    needing_all: str | None = None  # The name of a term that needs all the rows at once.
 
     def merge(self, other: "_Findings") -> "_Findings":
         types, factors = dict(self.types), dict(self.factors)
-        drifted = self.drifted or other.drifted
+        drifted, retyped = self.drifted | other.drifted, self.retyped | other.retyped
         for name, found in other.types.items():
-            drifted |= types.get(name, found).kind != found.kind
-            types[name] = types[name].merge(name, found) if name in types else found
+            known = types.get(name, found)
+            if known.kind != found.kind:
+                drifted.add(name)
+            if not known.has_dtype_of(found):
+                retyped.add(name)
+            types[name] = known.merge(name, found, self.parsed_apart)
         for i, found in other.factors.items():
-            factors[i] = factors[i].merge(found) if i in factors else found
+            if type(factors.get(i)) is type(found):
+                factors[i] = factors[i].merge(found)
+            elif not isinstance(factors.get(i), Pending):
+                factors[i] = found
         samples = self.samples + other.samples
-        return _Findings(types, factors, samples[:16] + samples[16:][-16:], drifted)
+        samples, needy = samples[:16] + samples[16:][-16:], self.needing_all or other.needing_all
+        return _Findings(self.parsed_apart, types, factors, samples, drifted, retyped, needy)
 
 
 def survey(
     source: Source, factors: list[Bound], missing: str
 ) -> tuple[list[Shape], dict[str, ColumnType]]:
-    """Fill the expressions' memories, in as few passes as their nesting allows."""
-    expressions = [factor.expression for factor in factors]
-    if isinstance(source, InMemory) and all(_is_numeric_column(f, source) for f in factors):
-        arrays = (source.table.arrays[each.columns[0]] for each in expressions)
-        widths = [Shape(width=array.shape[1]) if array.ndim > 1 else _VECTOR for array in arrays]
-        return widths, dict.fromkeys(used_columns(expressions), _NUMERIC)
+    """Teach the factors' expressions, in as few passes as their nesting allows."""
+    columns, in_memory = used_columns(f.expression for f in factors), isinstance(source, InMemory)
+    if isinstance(source, InMemory):
+        if all(_is_numeric_column(factor, source) for factor in factors):
+            arrays = (source.table.arrays[factor.expression.columns[0]] for factor in factors)
+            widths = [Shape(width=each.shape[1]) if each.ndim > 1 else _VECTOR for each in arrays]
+            return widths, dict.fromkeys(columns, _NUMERIC)
+    else:
+        require_unordered(factor.expression for factor in factors)
 
     shapes: dict[int, Shape] = {}
     types: dict[str, ColumnType] = {}
-    size = int(np.clip(2**21 // len(used_columns(expressions)), 512, 2**15))
+    size, settled = min(max(2**21 // len(columns), 512), 2**15), False
+    computed = set(used_columns(f.expression for f in factors if not f.expression.is_column))
+    opaque = set(used_columns(f.expression for f in factors if not f.expression.is_simple))
     while len(shapes) < len(factors):
         # Contrast objects stay behind: patsy's cannot be sent to a worker.
-        todo = {i: replace(f, contrast=None) for i, f in enumerate(factors)}
-        todo = {i: factor for i, factor in todo.items() if i not in shapes}
-        look = partial(_look, todo, types, required_columns(expressions), missing)
+        portable = [f if f.contrast is None else replace(f, contrast=None) for f in factors]
+        look = _Look(portable, set(shapes), types, missing, settled, not in_memory)
         findings = source.fold(look, _Findings.merge, size)
+        types = types or findings.types
+        if findings.needing_all:
+            learn_statistics(source, factors, types, missing, findings.needing_all)
+        settled = True
+        if findings.needing_all or findings.drifted or (types and findings.retyped & opaque):
+            continue  # Look again, with every chunk read alike.
         if not findings.samples:
             raise no_rows(source)
-        types = types or findings.types
-        if findings.drifted:
-            continue  # Look again, with every chunk read as the same type.
         for i, found in findings.factors.items():
-            if not isinstance(found, Shape):
-                expressions[i].memory.append(found.result())
-                found = _finding(factors[i], findings.samples[0])
-                if not (type(found) is Shape and expressions[i].row_wise and not found.levels):
-                    continue
-            if not expressions[i].row_wise:
-                _try_across_chunks(expressions[i], findings.samples, types)
-                expressions[i].keep_witness(findings.samples[0])
-            shapes[i] = found
+            if shape := _concluded(factors[i], found, findings.samples, types):
+                shapes[i] = shape
+
+    for name, kind in types.items():  # Only a term's code sees categories, which may be many.
+        if kind.declared is not None and name not in computed:
+            types[name] = replace(kind, declared=None)
     return [shapes[i] for i in range(len(factors))], types
-
-
-_NUMERIC, _VECTOR = ColumnType(NUMBERS), Shape()
 
 
 def _is_numeric_column(factor: Bound, source: InMemory) -> bool:
@@ -143,16 +105,106 @@ def _is_numeric_column(factor: Bound, source: InMemory) -> bool:
     return numeric and factor.expression.is_column and not (factor.categorical or factor.pooled)
 
 
-def _try_across_chunks(
-    expression: Expression, samples: list[Chunk], types: dict[str, ColumnType]
-) -> None:
-    """x - x.mean() seems row-wise in a chunk where x is constant, but not on rows from several."""
-    samples = [conformed(sample, types) for sample in samples]
-    columns = {}
-    for name in expression.columns:
-        values = [as_series(sample.columns[name]).iloc[0] for sample in samples]
-        columns[name] = plain_column(name, unwrap(pd.Series(values, dtype=object)))
-    expression.evaluate(conformed(Chunk(len(samples), columns), types))
+@dataclass
+class _Look:
+    """A pass over one partition. `settled` says that statistics are known to have been learned."""
+
+    factors: list[Bound]
+    done: set[int]
+    types: dict[str, ColumnType]
+    missing: str
+    settled: bool
+    parsed_apart: bool
+
+    def __call__(self, chunks: Iterable[Chunk]) -> _Findings:
+        expressions = [factor.expression for factor in self.factors]
+        todo = {i: factor for i, factor in enumerate(self.factors) if i not in self.done}
+        opaque = [each for each in expressions if not each.is_simple]
+        total = _Findings(self.parsed_apart)
+        for number, chunk in enumerate(chunks):
+            chunk = chunk.conformed(self.types) if self.types else chunk
+            found = _Findings(self.parsed_apart, {} if self.types else _types_of(chunk))
+            found.retyped = set() if self.types else chunk.columns.keys() - found.types.keys()
+            if not (self.settled or number):
+                needy = (e.name for e in opaque if e.follows_order or has_statistics(e, chunk))
+                found.needing_all = next(needy, None)
+            if not (total.drifted or total.needing_all or found.needing_all):
+                rows, _ = usable_rows(chunk, expressions, True, self.missing)
+                if (chunk := chunk if rows is None else chunk[rows]).size:
+                    self._find(found, todo, chunk)
+            total = total.merge(found) if number else found
+            for i, shape in total.factors.items():
+                if isinstance(shape, Shape):
+                    limit_levels(self.factors[i], shape)
+        return total
+
+    def _find(self, found: _Findings, todo: dict[int, Bound], chunk: Chunk) -> None:
+        try:
+            found.factors = {i: _finding(factor, chunk) for i, factor in todo.items()}
+        except DataError:
+            if self.types:
+                raise
+            found.drifted = set(chunk.columns)  # The fault may go once the types are known.
+        found.samples = _sample(chunk, [factor.expression for factor in todo.values()])
+
+
+def _types_of(chunk: Chunk) -> dict[str, ColumnType]:
+    found = {name: ColumnType.of(column) for name, column in chunk.columns.items()}
+    return {name: kind for name, kind in found.items() if kind}
+
+
+def _finding(factor: Bound, chunk: Chunk) -> Shape | Pending:
+    expression = factor.expression
+    try:
+        value = expression.evaluate(chunk) if expression.is_column else expression.compute(chunk)
+    except Pending as pending:
+        return pending.with_traceback(None)
+    return shape_of(factor, value)
+
+
+def _sample(chunk: Chunk, expressions: list[Expression]) -> list[Chunk]:
+    if all(each.is_column for each in expressions):
+        return [Chunk(0, {})]
+    size = min(chunk.size, _SAMPLED)
+    return [chunk[np.arange(size) * chunk.size // size].alone()]
+
+
+def _concluded(
+    factor: Bound, found: Shape | Pending, samples: list[Chunk], types: dict[str, ColumnType]
+) -> Shape | None:
+    """The factor's shape, unless it needs another pass."""
+    expression = factor.expression
+    if isinstance(found, Pending):
+        expression.memory[found.slot].append(found.summary.result())
+        row = samples[0][np.arange(1)].conformed(types)
+        if not expression.is_simple or any(
+            is_missing(row.columns[c])[0] for c in expression.columns
+        ):
+            return None
+        found = _finding(factor, row)  # One row shows how many columns of numbers it gives.
+        if type(found) is not Shape or found.levels is not None:
+            return None
+    if expression.is_column:
+        return found
+    foreign = any(map(is_foreign, expression.values))
+    if foreign or not expression.is_simple:
+        # A function that centres seems row-wise within a chunk where its input is constant.
+        sample = Chunk.join(samples, types)
+        if sample.size > 1 and not expression.follows_order:
+            value = expression.evaluate(sample)
+            expression.require_row_wise(sample, value, _extremes(expression, sample, value))
+        expression.witness = witness(expression, sample) if foreign else None
+    return found
+
+
+def _extremes(expression: Expression, chunk: Chunk, value: Column) -> Iterator[Indices]:
+    """One at a time, the rows that are most likely to change when they are alone."""
+    rows: set[int] = set()
+    for column in (*(chunk.columns[name] for name in expression.columns[:3]), value):
+        keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
+        keys = keys.reshape(chunk.size, -1)[:, 0]
+        rows.update((int(keys.argmin()), int(keys.argmax())))
+    return (np.array([row]) for row in rows)
 
 
 def no_rows(source: Source) -> DataError:
@@ -168,106 +220,3 @@ def _count_gaps(chunks: Iterable[Chunk]) -> Counter[str]:
     for chunk in chunks:
         gaps += Counter({name: int(is_missing(each).sum()) for name, each in chunk.columns.items()})
     return gaps
-
-
-def _look(
-    todo: dict[int, Bound],
-    types: dict[str, ColumnType],
-    required: list[str],
-    missing: str,
-    chunks: Iterable[Chunk],
-) -> _Findings:
-    total = _Findings()
-    for chunk in chunks:
-        chunk = conformed(chunk, types)
-        seen = {name: ColumnType.of(column) for name, column in chunk.columns.items()}
-        total = total.merge(_Findings({name: kind for name, kind in seen.items() if kind}))
-        rows, _ = usable_rows(chunk, required, True, missing)
-        chunk = chunk if rows is None else chunk[rows]
-        if chunk.size:
-            found = {i: _finding(factor, chunk) for i, factor in todo.items()}
-            total = total.merge(_Findings({}, found, [chunk[np.arange(1)]]))
-            for i, factor in todo.items():
-                _limit_levels(factor, total.factors[i])
-    return total
-
-
-def _finding(factor: Bound, chunk: Chunk) -> Any:
-    try:
-        value = factor.expression.evaluate(chunk)
-    except Pending as pending:
-        return pending.summary
-    if (factor.categorical or factor.pooled) and getattr(value, "ndim", 1) > 1:
-        raise FormulaError(f"The factor {factor.expression.name!r} must be a single column.")
-    if factor.pooled:
-        return Groups(members=set(label_keys(as_labels(value).present())))
-    return Shape.of(value, factor.categorical)
-
-
-def _limit_levels(factor: Bound, found: Any) -> None:
-    if isinstance(found, Groups) and len(found.members) > MAX_GROUPS:
-        raise FormulaError(
-            f"The pooled factor {factor.expression.name!r} has more than {MAX_GROUPS:,} levels, "
-            "which is the limit. Pool a coarser grouping."
-        )
-    if isinstance(found, Shape) and len(found.levels or ()) > MAX_COLUMNS:
-        _refuse_ambiguous_text(factor, found)
-        raise FormulaError(
-            f"The term {factor.expression.name!r} has more than {MAX_COLUMNS:,} levels, which is "
-            "the limit on design columns. If it is an identifier, leave it out; else group levels."
-        )
-
-
-def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
-    if (
-        factor.categorical
-        or shape.declared is not None
-        or not (shape.levels and factor.expression.is_column)
-    ):
-        return
-    rows = {str(level): count for level, count in islice(shape.levels.items(), MAX_COLUMNS)}
-    for meant, (pattern, converter) in _LOOKALIKES.items():
-        words = sorted(level for level in rows if not pattern.fullmatch(level.strip()))
-        if 2 * len(words) < len(rows) or 2 * sum(rows[word] for word in words) < sum(rows.values()):
-            name, column = factor.expression.name, factor.expression.columns[0]
-            others = f" (the rest: {listing(words, 3)})" if words else ""
-            raise DataError(
-                f"Column {column!r} is text, but {'most' if words else 'all'} of its values look "
-                f"like {meant}{others}. For {meant}, convert it with pandas.{converter}; for a "
-                f"factor, write C({name})."
-            )
-
-
-def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) -> list[Any] | None:
-    """A categorical factor's levels: as C() gave them, as declared, or else sorted."""
-    if isinstance(shape, Groups):
-        return _sorted(factor, shape.members, types)
-    if shape.levels is None:
-        return None
-    if factor.levels is not None:
-        levels = np.asarray(factor.levels, dtype=object).ravel().tolist()
-        if len({label_key(level) for level in levels}) != len(levels) or not levels:
-            raise FormulaError(f"In {factor.expression.name!r}, levels must be distinct labels.")
-        return levels
-    _refuse_ambiguous_text(factor, shape)
-    if shape.declared is not None:
-        return [level for level in shape.declared.categories.tolist() if level in shape.levels]
-    if all(isinstance(level, bool) for level in shape.levels):
-        return [False, True]  # As in R and patsy, even if only one occurs.
-    return _sorted(factor, shape.levels, types)
-
-
-def _sorted(factor: Bound, seen: Collection[Any], types: dict[str, ColumnType]) -> list[Any]:
-    try:
-        levels = sorted(seen)
-    except TypeError:
-        levels = sorted(seen, key=str)
-    refuse_inexact(factor.expression.name, levels)
-    # A level is named 2 or 2.0 by the dtype of the whole column, not of the chunk it came from.
-    inputs = [types.get(name, _NUMERIC) for name in factor.expression.columns]
-    if set(map(type, levels)) <= {int, float}:
-        if all(kind.whole for kind in inputs) and all(float(v).is_integer() for v in levels):
-            return [int(level) for level in levels]
-        if factor.expression.is_column and inputs[0].kind == NUMBERS:
-            return [float(level) for level in levels]
-    return levels

@@ -2,6 +2,7 @@
 
 import builtins
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,8 @@ BUILT_IN: dict[str, Any] = {
     **vars(builtins),
     **{name: getattr(np, name) for name in _R_FUNCTIONS.split()},
     **{name: getattr(patsy.builtins, name) for name in _CONTRASTS.split()},
-    **{name: Word(name) for name in ("C", "I", "Q", "offset", *TRANSFORMS)},
+    **{name: Word(name) for name in ("C", "I", "Q", "offset", *TRANSFORMS.keys() - {"memorised"})},
+    "c": lambda *parts: [item for part in parts for item in np.ravel(part).tolist()],
     "factor": Word("C"),
     "scale": Word("standardize"),
     "ceiling": np.ceil,
@@ -45,9 +47,9 @@ _STAND_INS: dict[int, Any] = {
     **{id(getattr(math, n)): BUILT_IN[n] for n in _R_FUNCTIONS.split() if hasattr(math, n)},
     **{
         id(getattr(patsy.builtins, name)): Word(name)
-        for name in ("C", *TRANSFORMS)
-        if name != "poly"
+        for name in TRANSFORMS.keys() & vars(patsy.builtins).keys()
     },
+    id(patsy.builtins.C): Word("C"),
     id(patsy.builtins.I): Word("I"),
     id(patsy.builtins.Q): Word("Q"),
     id(builtins.abs): np.abs,
@@ -56,6 +58,12 @@ _STAND_INS: dict[int, Any] = {
 
 def stand_in(function: Any) -> Any:
     return _STAND_INS.get(id(function), function)
+
+
+def constant(value: Any) -> Any:
+    """A numpy number as Python's, which takes the precision of the column that it meets."""
+    plain = isinstance(value, np.generic) and value.dtype.kind in "biufU"
+    return value.item() if plain else value
 
 
 def is_elementwise(function: Any) -> bool:
@@ -72,20 +80,32 @@ SAFE_FUNCTIONS: dict[str, Any] = {
     **_library(
         "numpy",
         np,
-        "array asarray clip column_stack digitize float64 int64 interp isin nan_to_num ones_like "
-        "round select sinc stack vander zeros_like",
+        "array asarray clip column_stack digitize dot float32 float64 full full_like int32 int64 "
+        "interp isclose isin nan_to_num ones ones_like polyval round searchsorted select sinc "
+        "stack vander zeros zeros_like",
     ),
     **_library("scipy.special", special, ""),
-    **_library("pandas", pd, "cut isna notna to_datetime to_numeric"),
+    **_library("pandas", pd, "cut isna isnull notna notnull to_datetime to_numeric to_timedelta"),
+    **_library("operator", operator, "eq ge gt le lt ne"),
     **_library("builtins", builtins, "bool float int len round str"),
 }
 SAFE_ATTRIBUTES = frozenset(
-    """abs add astype between clip div eq fillna ge gt isin isna isnull le lt map mask mul ne notna
-    notnull pow replace round sub to_numpy values where T
-    str contains endswith len lower startswith strip upper
-    dt day day_name day_of_week day_of_year dayofweek dayofyear days hour minute month month_name
-    quarter second total_seconds weekday year""".split()  # noqa: SIM905
+    """abs add astype between clip combine_first div eq fillna floordiv ge gt isin isna isnull le lt
+    map mask mod mul ne notna notnull pow replace round sub to_numpy values where T
+    index get_level_values shape size cat codes
+    groupby shift diff pct_change ffill bfill droplevel reset_index
+    rolling count max mean median min quantile std sum var
+    str contains endswith get len lower lstrip rstrip slice split startswith strip title upper zfill
+    dt ceil date day day_name day_of_week day_of_year dayofweek dayofyear days days_in_month floor
+    hour is_leap_year is_month_end is_month_start isocalendar microsecond minute month month_name
+    nanosecond nanoseconds normalize quarter second seconds strftime to_period total_seconds
+    tz_convert tz_localize week weekday year""".split()  # noqa: SIM905
 )
 
-# A factor that applies one of these to a column has its own plan for that column's gaps.
-GAP_AWARE = frozenset({"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"})
+_SAFE_IDS = frozenset(map(id, SAFE_FUNCTIONS.values()))
+_PLAIN = (list, tuple, set, dict, slice, np.ndarray, pd.Series, pd.Index, pd.DataFrame)
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether it is the caller's own function or object, which a file cannot hold."""
+    return not (id(value) in _SAFE_IDS or type(value) in _PLAIN or pd.api.types.is_scalar(value))

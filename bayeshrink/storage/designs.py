@@ -3,26 +3,38 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
+
+from ..data.columns import Column, Labels
+from ..data.frames import Chunk
 from ..data.kinds import ColumnType
+from ..data.levels import label_keys
 from ..errors import FileFormatError
-from ..formula.design import Design, Factor, Piece, TermInfo
-from ..formula.expression import OPERATIONS, Expression
+from ..formula.design import Design, Factor
+from ..formula.expression import Expression
+from ..formula.freezing import frozen
+from ..formula.matrices import column_design
+from ..formula.pieces import Piece, TermInfo
+from ..formula.richer import Richer
+from ..formula.transforms import TRANSFORMS
 from ..formula.vocabulary import SAFE_ATTRIBUTES, stand_in
 from .values import NotPlain, Values
+from .version1_terms import upgrade_design
+
+Record = dict[str, Any]
 
 _SAFE_NODES = (
     *(ast.Expression, ast.Name, ast.Load, ast.Attribute, ast.Call, ast.keyword),
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
-    *(ast.List, ast.Tuple, ast.Subscript, ast.Slice),
+    *(ast.List, ast.Tuple, ast.Subscript, ast.Slice, ast.Starred),
 )
-_SAFE_NAME = re.compile("|".join([r"[cv]\d+", "learn", *OPERATIONS]))
+_SAFE_NAME = re.compile("|".join([r"[cvm]\d+", "ordered", *TRANSFORMS.keys() - {"memorised"}]))
 
 
 def _unsafe_part(source: str) -> str | None:
-    for node in ast.walk(ast.parse(source, mode="eval")):
+    for node in () if source == "c0" else ast.walk(ast.parse(source, mode="eval")):
         if not isinstance(node, _SAFE_NODES):
             return type(node).__name__
         if isinstance(node, ast.Name) and not _SAFE_NAME.fullmatch(node.id):
@@ -32,26 +44,40 @@ def _unsafe_part(source: str) -> str | None:
     return None
 
 
-def write_design(design: Design, values: Values) -> dict[str, Any]:
-    return {
+def write_design(design: Design, values: Values) -> Record:
+    record = {
         "formula": design.formula,
         "positional": design.positional,
+        "ones_first": design.ones_first,
         "names": design.names,
-        "types": {name: values.write(asdict(kind)) for name, kind in design.types.items()},
         "response": _write_factor(design.response, values),
+    }
+    if design.formula is None:
+        return record
+    return record | {
+        "types": {name: _write_type(kind, values) for name, kind in design.types.items()},
         "factors": [_write_factor(factor, values) for factor in design.factors],
         "offsets": [_write_factor(factor, values) for factor in design.offsets],
         "terms": [
             [term.name, term.factors, [values.write(list(piece)) for piece in term.pieces]]
             for term in design.terms
         ],
+        "richer": design.richer and values.write(design.richer.record()),
     }
 
 
-def read_design(record: dict[str, Any], values: Values, supplied: Mapping[str, Any]) -> Design:
-    def factors(records: list[dict[str, Any]]) -> list[Factor]:
-        return [_read_factor(each, values, supplied) for each in records]
+def read_design(record: Record, values: Values, supplied: Mapping[str, Any]) -> Design:
+    record = upgrade_design(record)
+    types = {name: _read_type(kind, values) for name, kind in record.get("types", {}).items()}
 
+    def factors(records: list[Record]) -> list[Factor]:
+        return [_read_factor(each, values, supplied, types) for each in records]
+
+    (response,) = factors([record["response"]])
+    if record["formula"] is None:
+        design = column_design(record["names"], response.expression, record["positional"])
+        design.ones_first = record["ones_first"]
+        return design
     terms = [
         TermInfo(name, members, [Piece(*values.read(piece)) for piece in pieces])
         for name, members, pieces in record["terms"]
@@ -60,15 +86,37 @@ def read_design(record: dict[str, Any], values: Values, supplied: Mapping[str, A
         record["names"],
         factors(record["factors"]),
         terms,
-        factors([record["response"]])[0],
+        response,
         factors(record["offsets"]),
-        {name: ColumnType(**values.read(kind)) for name, kind in record["types"].items()},
+        types,
         record["formula"],
-        record["positional"],
+        richer=record["richer"] and Richer.from_record(values.read(record["richer"])),
     )
 
 
-def _write_factor(factor: Factor, values: Values) -> dict[str, Any]:
+def _write_type(kind: ColumnType, values: Values) -> Record:
+    record: Record = {**vars(kind), "categories": None, "ordered": False}
+    if (dtype := record.pop("declared")) is not None:
+        record |= {"categories": _savable(dtype.categories.tolist()), "ordered": dtype.ordered}
+    return {key: values.write(value) for key, value in record.items()}
+
+
+def _read_type(record: Record, values: Values) -> ColumnType:
+    fields = {key: values.read(value) for key, value in record.items()}
+    categories, ordered = fields.pop("categories"), fields.pop("ordered")
+    return ColumnType(**fields, declared=categories and pd.CategoricalDtype(categories, ordered))
+
+
+def _savable(labels: list[Any]) -> list[Any]:
+    """The labels themselves if a file can hold them, or else the keys that they are matched by."""
+    try:
+        Values({}).write(labels)
+    except NotPlain:
+        return label_keys(labels)
+    return labels
+
+
+def _write_factor(factor: Factor, values: Values) -> Record:
     expression = factor.expression
     if part := _unsafe_part(expression.source):
         what = "a stateful transform of your own" if part == "memorised" else repr(part)
@@ -80,27 +128,45 @@ def _write_factor(factor: Factor, values: Values) -> dict[str, Any]:
     for spelling, value in zip(expression.spellings, expression.values, strict=True):
         try:
             stored.append({"spelling": spelling, "value": values.write(value)})
-        except NotPlain:
+        except NotPlain as error:
+            if not spelling:
+                raise FileFormatError(
+                    f"The term {expression.name!r} cannot be saved, because it has learned a "
+                    f"{error}, which a file cannot hold. Use pickle."
+                ) from None
             stored.append({"spelling": spelling})
     return {
         "name": expression.name,
         "source": expression.source,
         "columns": expression.columns,
-        "gaps_allowed": expression.gaps_allowed,
+        "required": expression.required,
         "values": stored,
-        "row_wise": expression.row_wise,
         "memory": values.write(expression.memory),
+        "witness": _write_witness(expression, values),
         "levels": values.write(factor.levels),
         "width": factor.width,
         "pooled": factor.pooled,
     }
 
 
-def _read_factor(record: dict[str, Any], values: Values, supplied: Mapping[str, Any]) -> Factor:
+def _write_witness(expression: Expression, values: Values) -> Any:
+    def plain(column: Column) -> Any:
+        return (column.codes, _savable(column.values)) if isinstance(column, Labels) else column
+
+    if expression.witness is None:
+        return None
+    rows, value = expression.witness
+    return values.write([*(plain(rows.columns[name]) for name in expression.columns), plain(value)])
+
+
+def _read_factor(
+    record: Record, values: Values, supplied: Mapping[str, Any], types: dict[str, ColumnType]
+) -> Factor:
     name, stored = record["name"], record["values"]
     if part := _unsafe_part(record["source"]):
         raise FileFormatError(f"The file's term {name!r} uses {part!r}, which a file may not run.")
-    for spelling in (each["spelling"] for each in stored if "value" not in each):
+    own = [each["spelling"] for each in stored if "value" not in each]
+    for spelling in own:
         if spelling not in supplied:
             raise FileFormatError(
                 f"The term {name!r} uses your own {spelling!r}, which a file cannot hold. "
@@ -110,15 +176,24 @@ def _read_factor(record: dict[str, Any], values: Values, supplied: Mapping[str, 
         name,
         record["source"],
         record["columns"],
-        record["gaps_allowed"],
         [
-            values.read(s["value"]) if "value" in s else stand_in(supplied[s["spelling"]])
+            values.read(s["value"]) if "value" in s else frozen(stand_in(supplied[s["spelling"]]))
             for s in stored
         ],
         [each["spelling"] for each in stored],
-        record["row_wise"],
         values.read(record["memory"]),
+        record["required"],
     )
-    return Factor(
-        expression, values.read(record["levels"]), record["width"], record.get("pooled", False)
-    )
+    if record["witness"]:
+        *inputs, value = (
+            Labels(*each) if isinstance(each, tuple) else each
+            for each in values.read(record["witness"])
+        )
+        rows = Chunk(len(value), dict(zip(expression.columns, inputs, strict=True)))
+        expression.witness = rows.conformed(types), value
+    if not expression.is_unchanged():
+        raise FileFormatError(
+            f"The term {name!r} does not give what it gave in the fit: what was handed to load() "
+            f"as {' or '.join(map(repr, own))} is not what the fit used."
+        )
+    return Factor(expression, values.read(record["levels"]), record["width"], record["pooled"])

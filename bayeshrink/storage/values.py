@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.columns import unwrap
 from ..formula.vocabulary import SAFE_FUNCTIONS
+from .zones import read_zone, zone_arguments
 
 # A function is written under its own name, since aliases come and go with numpy's releases.
 _FUNCTION_NAMES = {
@@ -29,6 +31,16 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
         pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
     ),
     "timedelta": pd.Timedelta,
+    "zone": read_zone,
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+    "period": pd.Period,
+    "interval": pd.Interval,
+    "missing": lambda name: {"NaT": pd.NaT, "<NA>": pd.NA}[name],
+    "zoned": lambda times, zone: pd.array(times).tz_localize("UTC").tz_convert(zone),
+    "extension": lambda values, dtype: pd.array(values, dtype),
+    "index": lambda values: pd.Index(values, tupleize_cols=False),
+    "levels": lambda *levels: pd.MultiIndex.from_arrays(levels),
     "slice": slice,
     "series": pd.Series,
     "frame": pd.DataFrame,
@@ -53,15 +65,11 @@ class Values:
             return {"float": [str(value)]}
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if isinstance(value, datetime.tzinfo):
-            return str(value)
         if isinstance(value, list) and len(value) > _LONG:
             if set(map(type, value)) <= {str, int, float}:
                 return {"list": [self.write(np.frombuffer(json.dumps(value).encode(), np.uint8))]}
         if isinstance(value, list | range):
             return [self.write(item) for item in value]
-        if isinstance(value, pd.Index):
-            value = value.to_numpy()
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             name = f"array{len(self.arrays)}"
             self.arrays[name] = value
@@ -89,15 +97,39 @@ def _describe(value: Any) -> tuple[str, Any]:
         return "dict", [list(pair) for pair in value.items()]
     if isinstance(value, np.ndarray):
         return "objects", value.tolist()
+    if value is pd.NaT or value is pd.NA:
+        return "missing", [str(value)]
+    if isinstance(value, datetime.tzinfo):
+        return "zone", zone_arguments(value)
     if isinstance(value, datetime.datetime | np.datetime64):
         stamp = pd.Timestamp(value)
         return "timestamp", [stamp.isoformat(), stamp.tz]
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return "timedelta", [pd.Timedelta(value).isoformat()]
+    if isinstance(value, datetime.date | datetime.time):
+        return type(value).__name__, [value.isoformat()]
+    if isinstance(value, pd.Period):
+        return "period", [value.start_time, value.freqstr]
+    if isinstance(value, pd.Interval):
+        return "interval", [value.left, value.right, value.closed]
     if isinstance(value, slice):
         return "slice", [value.start, value.stop, value.step]
+    if isinstance(value, pd.MultiIndex):
+        return "levels", [value.get_level_values(i) for i in range(value.nlevels)]
+    if isinstance(value, pd.Index):
+        return "index", [unwrap(value)]
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return _describe_array(value)
     if isinstance(value, pd.Series):
-        return "series", [value.to_numpy(), value.index]
+        return "series", [unwrap(value), value.index]
     if isinstance(value, pd.DataFrame):
         return "frame", [value.to_numpy(), value.index, value.columns]
     raise NotPlain(type(value).__name__)
+
+
+def _describe_array(array: Any) -> tuple[str, Any]:
+    if zone := getattr(array, "tz", None):
+        return "zoned", [array.tz_convert(None).to_numpy(), zone]
+    if array.dtype.kind in "mM":
+        return "extension", [array.to_numpy(), None]
+    return "extension", [array.tolist(), None if array.dtype.kind in "biuf" else "object"]

@@ -204,6 +204,10 @@ def test_numbers_among_text_are_text():
 def test_levels_that_floats_would_merge_are_refused():
     codes = [2**60, 2**60 + 1, 5] * 16
     assert len(ols("price ~ C(code)", DATA.assign(code=codes)).params) == 3
-    for lossy in (pd.array([None, *codes[1:]], "Int64"), [np.inf, 1, 2] * 16):
+    assert (
+        len(ols("price ~ C(code)", DATA.assign(code=pd.array([None, *codes[1:]], "Int64"))).params)
+        == 3
+    )
+    for lossy in (np.array(codes, float), [np.inf, 1, 2] * 16):
         with pytest.raises(DataError, match=r"'C\(code\)' has the level"):
             ols("price ~ C(code)", DATA.assign(code=lossy))

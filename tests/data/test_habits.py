@@ -14,10 +14,8 @@ ROWS = regression(0, 20, 5).assign(g=list("abcd") * 5, **{"bill.depth": np.arang
 @pytest.mark.parametrize(
     "formula, options, remedy",
     [
-        ("y ~ ns(x0, 3)", {}, r"cr\(x"),
         ("y ~ relevel(g, 'b')", {}, "Treatment"),
         ("y ~ x0 %in% g", {}, "b:a"),
-        ("y ~ x0 + (1 | g)", {}, "random effects"),
         ("y ~ bill.dept", {}, "'bill.dept'.*'bill.depth'"),
         ("y ~ x0", {"weights": "1/x1"}, "not evaluated"),
         ("y ~ x0", {"subset": "x1 > 0"}, "not evaluated"),

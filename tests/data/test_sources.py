@@ -125,9 +125,8 @@ def csv_of(codes):
         ("C(code)", ["1", "2"] * 10 + ["3", ""] * 5),
         ("code", [""] * 10 + ["a", "b"] * 10),
         ("code", ["True", "False"] * 5 + ["", "True"] * 5 + [""] * 10),
-        ("C(code)", ["1", "10"] * 5 + ["2", ""] * 5 + ["1", "x"] * 5),
-        ("C(code)", ["1", "x"] * 5 + ["1", "2.5"] * 10),
-        ("I(code == '1')", ["1", "2"] * 10 + ["1", "x"] * 5),
+        ("code.astype(str).str[1:]", ["11", "12"] * 10 + ["11", "12.5"] * 5),
+        ("code.fillna('none')", [""] * 10 + ["a", "b"] * 10),
         ("code", ["True", "False"] * 10 + ["True", "maybe"] * 5),
     ],
 )
@@ -150,8 +149,9 @@ def test_categories_may_differ_between_chunks(gather):
 @pytest.mark.parametrize(
     "term, codes, message",
     [
-        ("C(code)", ["07", "7"] * 5 + ["07", "x"] * 5, "'07'.*spelling is lost"),
-        ("code", [*map(str, range(19)), "unknown"], "look like numbers.*'unknown'"),
+        ("C(code)", ["07", "7"] * 5 + ["07", "x"] * 5, "spelling is lost"),
+        ("C(code)", ["2.1", "2.10"] * 5 + ["V1", "V2"] * 5, "spelling is lost.*dtype="),
+        ("code", [*map(str, range(19)), "unknown"], "na_values"),
     ],
 )
 def test_drift_is_refused_where_the_text_is_lost_or_ambiguous(term, codes, message):
@@ -171,6 +171,8 @@ def test_drift_within_one_long_object_column():
     y = np.random.default_rng(0).normal(size=len(code))
     res = ols("y ~ 0 + C(code)", {"y": y, "code": code})
     assert_close(res.params, pd.Series(y).groupby(code.astype(str)).mean())
+    res = ols("y ~ 0 + I(code == '1')", {"y": y, "code": code})
+    assert_close(res.params, pd.Series(y).groupby(code.astype(str) == "1").mean())
 
 
 # Sources that cannot be trusted
@@ -180,7 +182,7 @@ def test_drift_within_one_long_object_column():
 def test_a_term_that_is_row_wise_only_within_each_chunk_is_refused(gather):
     parts = [part for _, part in DATA.groupby("beds")]
     with pytest.raises(FormulaError, match="not row-wise"):
-        ols("price ~ I(beds - beds.mean())", gather(parts))
+        ols("price ~ beds.rank(method='dense')", gather(parts))
     assert_same_fit(*(ols("price ~ beds.clip(2)", each) for each in (gather(parts), DATA)))
 
 

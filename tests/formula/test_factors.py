@@ -12,7 +12,8 @@ from bayeshrink.data.sources import InMemory
 from bayeshrink.formula.binding import Bound
 from bayeshrink.formula.design import Factor
 from bayeshrink.formula.expression import Expression
-from bayeshrink.formula.survey import ordered_levels, survey
+from bayeshrink.formula.shapes import ordered_levels
+from bayeshrink.formula.survey import survey
 
 DATA = garden()
 

@@ -84,10 +84,11 @@ def test_a_formula_of_2000_terms():
         ("x + name", "'name' has more than 6,000 levels"),
         ("C(row)", r"'C\(row\)' has more than"),
         ("C(row // 100):C(row % 100)", "largest term, 'C.*spans 10,000"),
+        ("cr(x, knots=np.linspace(1, 9, 20000))", "number of knots must be .* 6,000"),
         ("bs(x, df=100000)", "df must be a whole number from 3 to 6,000"),
         (f"({' + '.join(f'I(x + {i})' for i in range(40))})^5", "limit of 6,000"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_the_column_limit(right, named):
     row = np.arange(10_000)
@@ -106,7 +107,6 @@ def test_the_column_limit(right, named):
         ("y ~ 2*x", r"I\(2 \* x\)"),
         ("y ~ 1/x", r"I\(1 / x\)"),
         ("y ~ -x", r"I\(-x\)"),
-        ("y / x ~ z", r"I\(y / x\)"),
         ("y ~ I(x > 2 & b)", "in parentheses"),
         ("y ~ I(1 < x < 3)", "in parentheses"),
         ("y ~ I(b and x)", "write &"),
@@ -121,7 +121,7 @@ def test_the_column_limit(right, named):
         ("y ~ (x + z", "needs \\)"),
         ("y ~ . - zz", "zz"),
         ("y ~ xx", "no column 'xx'. Did you mean 'x'"),
-        ("y ~ ns(x, 3)", "no such function"),
+        ("y ~ nz(x, 3)", "no such function"),
         ("y ~ C(g, Treatment('q'))", "'q' not found"),
         (None, "must be text"),
     ],
@@ -170,18 +170,6 @@ def test_constants_are_taken_once():
     res, want = model_of(formula, DATA).fit(), smf.ols(formula, DATA).fit().fittedvalues
     power, knots[0] = 3, 6.0
     assert_allclose(res.predict(DATA.assign(power=power)), want)
-
-
-def test_a_function_that_has_changed_since_the_fit_is_refused():
-    def bend(x):
-        return x**power
-
-    power = 2
-    res = model_of("y ~ bend(x)", DATA).fit()
-    assert_allclose(res.predict(DATA), smf.ols("y ~ I(x**2)", DATA).fit().fittedvalues)
-    power = 3
-    with pytest.raises(FormulaError, match=r"'bend\(x\)' no longer gives"):
-        res.predict(DATA[:1])
 
 
 def test_a_callers_vector_serves_the_fit_but_never_new_rows():
@@ -234,31 +222,31 @@ def test_a_callers_stateful_transform():
 # Terms that are not row-wise, or not finite
 
 
+def centred(x):
+    return x - x.mean()
+
+
+def filled(x):
+    return x.fillna(x.mean())
+
+
 @pytest.mark.parametrize(
     "term",
     [
-        *("I(x - x.mean())", "I(x / np.std(x))", "I(x / max(x))", "I(x > x.median())"),
-        *(
-            "x.shift()",
-            "x.diff().fillna(0)",
-            "x.cumsum()",
-            "x.rank()",
-            "np.sort(x)",
-            "x.values[::-1]",
-        ),
-        *("x.rolling(3, min_periods=1).mean()", "x.groupby(g).transform('mean')"),
-        *("pd.qcut(x, 3)", "pd.cut(x, 3)", "pd.factorize(g)[0]", "g.map(g.value_counts())"),
-        *("np.arange(len(x))", "x.clip(upper=x.quantile(0.98))", "center(x.cumsum())"),
-        *("x.mean()", "I(x + DATA.z.values)", "offset(x - x.min())"),
+        *("x.cumsum()", "x.rank()", "np.sort(x)", "x.values[::-1]", "x.ewm(2).mean()"),
+        *("x.groupby(g).transform('mean')", "pd.factorize(g)[0]", "np.arange(len(x))"),
+        *("center(x.cumsum())", "x.mean()", "I(x + DATA.z.values)", "centred(x)"),
+        *("centred(x).shift()", "x.diff().rank()", "filled(x.where(b))", "u.interpolate()"),
     ],
 )
 def test_terms_that_look_at_other_rows_are_refused(term):
+    data = DATA.assign(u=DATA.u.mask(DATA.index % 7 == 3))
     with pytest.raises(ShrinkError, match="row-wise"):
-        model_of(f"y ~ {term}", DATA)
+        model_of(f"y ~ {term}", data)
 
 
 def test_a_term_that_looks_at_other_rows_only_in_new_data():
-    res = model_of("y ~ x.fillna(x.mean())", DATA).fit()
+    res = model_of("y ~ filled(x)", DATA).fit()
     with pytest.raises(FormulaError, match="row-wise"):
         res.predict({"x": [1.0, np.nan, 5.0]})
 
@@ -301,7 +289,7 @@ def test_the_same_holds_for_new_rows(term, x):
 
 def test_a_comparison_cannot_hide_a_nan():
     rows = pd.DataFrame({"y": np.arange(8.0) ** 2, "z": [3, 0.5, 2, 0.1, 9, 4, 0.2, -1]})
-    with pytest.raises(DataError, match=r"log\(z\) > 0.*NaN"):
+    with pytest.raises(DataError, match=r"log\(z\) > 0.*is nan"):
         ShrinkOLS.from_formula("y ~ I(log(z) > 0)", rows)
     res = ShrinkOLS.from_formula("y ~ I(log(z) > 0)", rows[:7]).fit()
     assert res.params["Intercept"] == pytest.approx(rows.y[[1, 3, 6]].mean())
