@@ -81,11 +81,12 @@ def survey(
         portable = [f if f.contrast is None else replace(f, contrast=None) for f in factors]
         look = _Look(portable, set(shapes), types, missing, settled, not in_memory)
         findings = source.fold(look, _Findings.merge, size)
-        types = types or findings.types
+        if not (types := types or findings.types):
+            raise no_rows(source)
         if findings.needing_all:
             learn_statistics(source, factors, types, missing, findings.needing_all)
         settled = True
-        if findings.needing_all or findings.drifted or (types and findings.retyped & opaque):
+        if findings.needing_all or findings.drifted or findings.retyped & opaque:
             continue  # Look again, with every chunk read alike.
         if not findings.samples:
             raise no_rows(source)
@@ -124,11 +125,12 @@ class _Look:
         for number, chunk in enumerate(chunks):
             chunk = chunk.conformed(self.types) if self.types else chunk
             found = _Findings(self.parsed_apart, {} if self.types else _types_of(chunk))
-            found.retyped = set() if self.types else chunk.columns.keys() - found.types.keys()
+            if opaque and not self.types:  # A column with nothing but gaps has any dtype.
+                found.drifted = set(used_columns(opaque)) - found.types.keys()
             if not (self.settled or number):
                 needy = (e.name for e in opaque if e.follows_order or has_statistics(e, chunk))
                 found.needing_all = next(needy, None)
-            if not (total.drifted or total.needing_all or found.needing_all):
+            if not any(each.drifted or each.needing_all for each in (total, found)):
                 rows, _ = usable_rows(chunk, expressions, True, self.missing)
                 if (chunk := chunk if rows is None else chunk[rows]).size:
                     self._find(found, todo, chunk)
