@@ -8,17 +8,15 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ...arrays import Array, Indices
-from .sampling import spread_points
+from .proposal import Proposal
 from .search import Peak, find_peak
 from .system import System
 
-MOST_FINE = 768
+MOST_FINE = 512
 MOST_KEPT = 24
-_FEWEST_CORRECTED = 48  # With fewer points, the noise in their weights outweighs the correction.
-_MOST_UNCORRECTED = 16
+_FEWEST_CORRECTED = 32  # With fewer points, the noise in their weights outweighs the correction.
 _NEGLIGIBLE = 11.0  # In nats below a lattice's peak.
 _TOLERANCE = 2e-3  # A moment is kept if it may move a prediction by this share of its error.
 
@@ -33,18 +31,22 @@ class Rule(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """All that the search found. `center` and `root` give a normal approximation."""
+    """All that the search found."""
 
     mode: Array
-    center: Array
-    root: Array
+    proposal: Proposal
     fine: Rule
     kept: Rule
 
 
 def affordable(system: System) -> int:
-    """How many nodes can be tried in 40 ms, and about the time that it took to read the rows."""
-    return int((4e7 + 100 * system.totals.rows) / system.cost)
+    """How many nodes can be tried in 20 ms, 10 more a dimension, and the time to read the rows.
+
+    The times are reckoned from sizes, never measured, so that a fit is the same on any machine.
+    """
+    return int(
+        (1e7 * (2 + system.variances.parts[-1].stop) + 100 * system.totals.rows) / system.cost
+    )
 
 
 def find_nodes(system: System, start: Array | None = None, most: int | None = None) -> Nodes:
@@ -52,22 +54,27 @@ def find_nodes(system: System, start: Array | None = None, most: int | None = No
     start = system.variances.start if start is None else start
     if not (d := len(start)):
         only = Rule(np.zeros((1, 0)), np.ones(1))
-        return Nodes(start, start, np.zeros((0, 0)), only, only)
+        return Nodes(start, Proposal(np.zeros((0, 0)), start, np.zeros((0, 0))), only, only)
     peak = find_peak(system, start)
     budget = min(affordable(system), most or MOST_FINE)
+    proposal = Proposal.about(system, peak, most or 4 * budget)
     if budget < _FEWEST_CORRECTED:
-        fine = _symmetric(peak, min(most or 2 * d, _MOST_UNCORRECTED))
-        return Nodes(
-            peak.mode, peak.mode, peak.root, fine, _thinned(fine, peak.reach, fine.r[:, :0])
-        )
+        count = min(most or 2 * d, _FEWEST_CORRECTED)
+        r = proposal.sample(count)[0] if count > 1 else peak.mode[None]
+        fine = Rule(r, np.full(len(r), 1 / len(r)))
+        return Nodes(peak.mode, proposal, fine, _thinned(fine, peak.reach, r[:, :0]))
 
-    on_lattice = d <= 2 and budget >= 20**d
-    fine, misfit = _lattice(system, peak) if on_lattice else _adapted(system, peak, budget)
-    center, covariance = fine.moments()
+    if d <= 2 and budget >= 20**d:
+        fine, misfit = _lattice(system, peak)
+        proposal = proposal.toward(*fine)
+    else:
+        proposal = proposal.toward(*importance(system, proposal, budget // 4)[0])
+        fine, misfit = importance(system, proposal, budget - budget // 4)
     # Standard errors need the means of the noise precision and of the pooled variances.
     means = np.c_[1 / system.noise(misfit), np.exp(fine.r[:, system.variances.sizes])]
-    kept = _thinned(fine, peak.reach, means / (fine.weights @ means))
-    return Nodes(peak.mode, center, _root(covariance), fine, kept)
+    return Nodes(
+        peak.mode, proposal, fine, _thinned(fine, peak.reach, means / (fine.weights @ means))
+    )
 
 
 def normalised(log_weights: Array) -> Array:
@@ -76,16 +83,10 @@ def normalised(log_weights: Array) -> Array:
     return weights / weights.sum(axis=0)
 
 
-def _root(covariance: Array) -> Array:
-    values, vectors = np.linalg.eigh(covariance)
-    return vectors * np.sqrt(np.abs(values)) @ vectors.T
-
-
 def _weighed(system: System, r: Array, log_volume: Array) -> tuple[Rule, Array]:
     """A rule on nodes that each stand for some volume, and S at each."""
-    log_evidence, misfit = system.evidence(r)
-    log_prior = system.variances.log_density(r).sum(axis=1)
-    return Rule(r, normalised(log_evidence + log_prior + log_volume)), misfit
+    heights, misfit = system.log_posterior(r)
+    return Rule(r, normalised(heights + log_volume)), misfit
 
 
 def _lattice(system: System, peak: Peak) -> tuple[Rule, Array]:
@@ -118,42 +119,9 @@ def _lattice(system: System, peak: Peak) -> tuple[Rule, Array]:
     return Rule(rule.r[wanted], rule.weights[wanted] / rule.weights[wanted].sum()), misfit[wanted]
 
 
-def logistic_points(center: Array, root: Array, count: int) -> tuple[Array, Array]:
-    """Antithetic points with this mean and covariance root, and the log of each one's volume.
-
-    Their tails are exponential, as the posterior's are.
-    """
-    u = spread_points(count // 2, len(center))
-    u = np.vstack([u, 1 - u])
-    return center + special.logit(u) @ root * (3**0.5 / np.pi), -np.log(u * (1 - u)).sum(axis=1)
-
-
-def importance(system: System, center: Array, root: Array, count: int) -> tuple[Rule, Array]:
-    """A rule from a proposal a little wider than this one, and S at each node."""
-    return _weighed(system, *logistic_points(center, root * (1 + 0.7 / len(center)), count))
-
-
-def _adapted(system: System, peak: Peak, budget: int) -> tuple[Rule, Array]:
-    """A trial run moves the proposal toward the posterior, as far as it can be trusted."""
-    trial, _ = importance(system, peak.mode, peak.root, budget // 3)
-    center, covariance = trial.moments()
-    effective, d = 1 / (trial.weights @ trial.weights), len(center)
-    center += (peak.mode - center) * d / (effective + d)
-    covariance += (peak.root @ peak.root - covariance) * 3 * d / (effective + 3 * d)
-    return importance(system, center, _root(covariance), budget - budget // 3)
-
-
-def _symmetric(peak: Peak, count: int) -> Rule:
-    """Equally weighted pairs about the mode, with its curvature's variances."""
-    if count < 2:
-        return Rule(peak.mode[None], np.ones(1))
-    u, _, vt = np.linalg.svd(
-        special.ndtri(spread_points(count // 2, len(peak.mode))), full_matrices=False
-    )
-    points = np.vstack([u @ vt, -u @ vt])
-    return Rule(
-        peak.mode + points / points.std(axis=0) @ peak.root, np.full(len(points), 1 / len(points))
-    )
+def importance(system: System, proposal: Proposal, count: int) -> tuple[Rule, Array]:
+    """A rule, and S at each node. The proposal is widened, so that it misses no tail."""
+    return _weighed(system, *proposal.sample(count, 1 + 0.5 / len(proposal.center)))
 
 
 def _thinned(rule: Rule, reach: Array, means: Array) -> Rule:
@@ -163,8 +131,8 @@ def _thinned(rule: Rule, reach: Array, means: Array) -> Rule:
     center, covariance = rule.moments()
     spread = np.sqrt(covariance.diagonal()) + 1e-100
     # Shrinkage levels off as a variance goes to zero or infinity, and so should the powers.
-    bounded = np.tanh((rule.r - center) / (2.5 * spread))
-    powers = _leading_powers(np.minimum(reach * spread / 2, 0.6), MOST_KEPT - means.shape[1])
+    bounded = np.tanh((rule.r - center) / (3 * spread))
+    powers = _leading_powers(np.minimum(reach * spread / 2, 0.4), MOST_KEPT - means.shape[1])
     features = np.c_[(bounded[:, None] ** powers).prod(axis=2), means]
     chosen, weights = _recombined(features, rule.weights)
     return Rule(rule.r[chosen], weights)

@@ -45,6 +45,11 @@ def find_peak(system: System, start: Array) -> Peak:
     return Peak(point.r + step, vectors / np.sqrt(values) @ vectors.T, point.reach)
 
 
+def symmetric_root(covariance: Array) -> Array:
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.abs(values)) @ vectors.T
+
+
 def _climb(system: System, point: _Point, step: Array) -> _Point | None:
     """A higher point along the step; None if rounding hides any."""
     for _ in range(8):

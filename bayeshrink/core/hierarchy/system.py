@@ -169,6 +169,11 @@ class System:
         log_evidence, misfit = map(np.concatenate, zip(*found, strict=True))
         return log_evidence, misfit
 
+    def log_posterior(self, r: Array) -> tuple[Array, Array]:
+        """The log density of r at each node, up to a constant; and S."""
+        log_evidence, misfit = self.evidence(r)
+        return log_evidence + self.variances.log_density(r).sum(axis=1), misfit
+
     def solve(self, r: Array) -> Solved:
         found = [self._solve(r[run]) for run in self.batches(len(r))]
         if len(found) == 1:

@@ -124,19 +124,19 @@ def variations(posterior: Posterior, structure: Structure, alpha: float = 0.05) 
 def _covariances(hierarchy: Hierarchy) -> tuple[list[Array], Array]:
     """A weighted sample of each pool's covariance, in the response's units.
 
-    Where the evidence is too costly for that, r is taken to be normal, as it then nearly is.
+    Where the evidence is too costly for that, the proposal stands in for the posterior.
     """
     system, nodes = hierarchy.system, hierarchy.nodes
     if not hierarchy.pools:
         return [], np.ones(1)
     if (count := min(_POINTS, 4 * affordable(system))) >= _POINTS // 8:
-        (r, weights), misfit = importance(system, nodes.center, nodes.root, count)
+        (r, weights), misfit = importance(system, nodes.proposal, count)
         noise = system.noise(misfit)
     else:
-        r = nodes.center + special.ndtri(spread_points(_POINTS, len(nodes.center))) @ nodes.root
+        r = nodes.proposal.sample(_POINTS)[0]
         weights, noise = np.full(_POINTS, 1 / _POINTS), np.full(_POINTS, hierarchy.scale)
     if system.sigma is None:
-        level = spread_points(len(r), len(nodes.center) + 1)[:, -1]
+        level = spread_points(len(r), len(nodes.mode) + 1)[:, -1]
         noise = noise * system.df / special.chdtri(system.df, level)
     roots = system.variances.roots(r)
     return [root @ root.swapaxes(1, 2) * noise[:, None, None] for root in roots], weights
