@@ -16,6 +16,7 @@ from .posterior.rotated import Rotated
 from .priors.builtin import Prior
 from .priors.canonical import Canonical, Submodel, canonical_form
 from .priors.mixture import ScaleMixture
+from .priors.span import span_form
 from .structure import Terms
 
 
@@ -108,6 +109,8 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     toward = problem.toward or Submodel((), constant=prior.proper or ls.rank != 3)
 
     def form(center: Array, proper: bool) -> Canonical:
+        if toward.span is not None:
+            return span_form(ls, problem.terms, toward.span, center, sigma is not None)
         return canonical_form(ls, problem.terms, toward, center, proper, sigma is not None)
 
     canonical = form(problem.center, prior.proper)

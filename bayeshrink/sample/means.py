@@ -9,19 +9,23 @@ import pandas as pd
 
 from ..arrays import Array
 from ..core.block import Block
-from ..core.linear.aliasing import Aliasing
-from ..core.linear.covariance import as_covariance, covariance_root, semidefinite_root
+from ..core.linear.aliasing import TOLERANCE, Aliasing, lengths
+from ..core.linear.covariance import as_covariance, by_label, covariance_root, semidefinite_root
 from ..core.linear.least_squares import LeastSquares
 from ..core.linear.triangle import Triangle, triangular
 from ..core.posterior.component import Draws
 from ..core.posterior.functionals import Functionals
 from ..core.posterior.posterior import Posterior
+from ..core.priors.canonical import Submodel
 from ..errors import DataError, ShrinkError
 from ..formula.expression import Expression
 from ..formula.matrices import column_design
 from ..formula.terms import MAX_COLUMNS
 from .rows import Rows
 from .sample import Sample
+
+# Rounding moves a risk by about 1e-16 nats times the ratio of two scales, so by 1e-6 at this one.
+_WIDEST_RATIO = 1e10
 
 
 class MeansSample(Sample):
@@ -40,14 +44,60 @@ class MeansSample(Sample):
             root = semidefinite_root(name, as_covariance(name, new_data, names))
         if not root.size:
             raise ShrinkError(f"{name} is zero, which means that nothing is observed.")
+        sd = lengths(root[root.any(axis=1)].T)
+        if root.shape[1] < len(sd):
+            ratio = max(sd.max() / sd.min(), np.linalg.cond(root))
+            _check_ratio(ratio, "is singular, and its standard deviations differ")
         return MeansRows(names, self.ls.params, root)
 
     def future(self, new_data: Any, weights: Any) -> Triangle:
         whitener = self.rows(new_data, weights, self.ls.aliasing).whitener
+        gains = np.linalg.svd(whitener @ self.ls.basis, compute_uv=False)
+        _check_ratio(
+            gains[0] / max(gains[-1], 1.0),
+            "has standard deviations that, as shares of cov's, differ",
+        )
         return Triangle.empty(whitener.shape[1]).add(whitener)
 
     def describe_future(self, rows: int | None) -> str:
         return f"a new draw with {'the same' if rows is None else 'this future'} covariance"
+
+
+def _check_ratio(ratio: float, fault: str) -> None:
+    if ratio > _WIDEST_RATIO:
+        raise ShrinkError(
+            f"The future covariance {fault} between directions by a ratio of {ratio:.0e}. Past "
+            f"{_WIDEST_RATIO:.0e}, rounding would spoil the answer. Put the means in like units, "
+            "or raise the smallest future variances."
+        )
+
+
+def read_toward(toward: Any, names: list[str]) -> Submodel:
+    """What to leave free: nothing, the common mean, or the span of some covariates."""
+    if toward is None or (isinstance(toward, str) and toward == "0"):
+        return Submodel((), constant=False)
+    covariates = np.ones((len(names), 1))
+    if not (isinstance(toward, str) and toward == "1"):
+        covariates = _covariates(toward, names)
+    size = np.abs(covariates).max(axis=0)
+    u, s, _ = np.linalg.svd(covariates[:, size > 0] / size[size > 0], full_matrices=False)
+    return Submodel((), constant=False, span=u[:, s > TOLERANCE * s.max(initial=0.0)])
+
+
+def _covariates(toward: Any, names: list[str]) -> Array:
+    wanted = f'"1", "0" or a matrix of numbers with a row for each of the {len(names)} means'
+    if np.ndim(toward if hasattr(toward, "shape") else np.array(toward, object)) not in (1, 2):
+        raise ShrinkError(f"toward must be {wanted}, not {toward!r}.")
+    table = pd.DataFrame(by_label("toward", toward, names, axes=1))
+    if len(table) != len(names):
+        raise ShrinkError(f"toward must be {wanted}, but it has {len(table)} rows.")
+    numbers = table.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    if bad := list(table.columns[~np.isfinite(numbers).all(axis=0)]):
+        raise DataError(
+            f"toward's column {bad[0]!r} has a value that is missing, infinite or not a number. "
+            "Fill any gaps, and code a factor with pd.get_dummies."
+        )
+    return numbers
 
 
 def read_means(y: Any, cov: Any) -> MeansSample:
@@ -83,9 +133,12 @@ class MeansRows(Rows):
 
     @property
     def whitener(self) -> Array:
-        square = self.root.shape[0] == self.root.shape[1]
-        inverse = np.linalg.inv(self.root) if square else np.linalg.pinv(self.root, rcond=0)
-        return np.asarray(inverse, float)
+        """The root's pseudo-inverse. A plain inverse, where it serves, is right in any units."""
+        observed, inverse = self.root.any(axis=1), np.zeros(self.root.shape[::-1])
+        root = self.root[observed]
+        square = root.shape[0] == root.shape[1]
+        inverse[:, observed] = np.linalg.inv(root) if square else np.linalg.pinv(root, rcond=0)
+        return inverse
 
     def blocks(self) -> Iterator[Block]:
         """A coordinate that is not wholly observed has no response."""

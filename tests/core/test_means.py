@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import linalg, special, stats
 
-from bayeshrink import ShrinkError, ShrinkMeans, ShrinkOLS, Targeted
+from bayeshrink import Ridge, ShrinkError, ShrinkMeans, ShrinkOLS, ShrinkResults, Stein, Targeted
 
 RNG = np.random.default_rng(0)
 Y = np.array([1.0, -0.5, 2.0, 0.3, -1.2])
@@ -85,3 +85,95 @@ def test_a_bad_covariance_is_refused(cov, reason):
 def test_the_likelihood_is_that_of_the_observation():
     res = ShrinkMeans(Y, COV, center=np.int64(1)).fit()
     assert res.llf == pytest.approx(stats.multivariate_normal(res.params, COV).logpdf(Y))
+
+
+# Efron and Morris (1975), as in R's pscl: hits in 45 at-bats, and the rest of the season's average.
+HITS = np.array([18, 17, 16, 15, 14, 14, 13, 12, 11, 11, 10, 10, 10, 10, 10, 9, 8, 7])
+SEASON = [346, 298, 276, 222, 273, 270, 263, 210, 269, 230, 264, 256, 303, 264, 226, 285, 316, 200]
+
+
+def test_batting_averages_gain_from_their_common_mean():
+    y = HITS / 45
+    res = ShrinkMeans(y, y.mean() * (1 - y.mean()) / 45, toward="1").fit()
+    raw, shrunk = (((x - np.divide(SEASON, 1000)) ** 2).sum() for x in (y, res.params))
+    assert (raw, shrunk) == pytest.approx((0.075, 0.022), abs=0.001)
+    assert res.params.mean() == pytest.approx(y.mean())
+
+
+def covariate_case():
+    """Nine means, and a basis of them that begins with two covariates."""
+    rng = np.random.default_rng(1)
+    z = np.c_[np.ones(9), rng.normal(size=9)]
+    cov, future = (np.cov(rng.normal(size=(9, 20))) for _ in range(2))
+    return 3 + rng.normal(size=9), z, cov, future, np.c_[z, linalg.null_space(z.T)]
+
+
+@pytest.mark.parametrize("name", ["stein", "scaled", "penalty", "targeted"])
+def test_toward_is_a_regression_with_free_covariates(name):
+    y, z, cov, future, basis = covariate_case()
+    white, new = (np.linalg.inv(np.linalg.cholesky(c)) for c in (cov, future))
+    scale, rest = np.arange(1.0, 10), basis[:, 2:]
+    ours, theirs = {
+        "stein": ("stein", "stein"),
+        "scaled": (Stein(2, scale), Stein(2, (rest.T * scale) @ rest)),
+        "penalty": (Ridge(2), Ridge(2)),
+        "targeted": (Targeted(future), Targeted(new @ basis)),
+    }[name]
+    center = np.cos(np.arange(9))
+    means = ShrinkMeans(y, cov, prior=ours, toward=z, center=center).fit()
+    options = {"toward": "0 + x1 + x2", "center": np.linalg.solve(basis, center), "sigma": 1}
+    regression = ShrinkOLS(white @ y, white @ basis, prior=theirs, **options).fit()
+    assert_allclose(means.params, basis @ regression.params, atol=1e-7)
+    assert_allclose(means.cov_params(), basis @ regression.cov_params() @ basis.T, atol=1e-7)
+    found, want = means.risk(y / 2, future), regression.risk(regression.ols.params / 2, new @ basis)
+    assert found.risk == pytest.approx(want.risk, abs=6 * found.se + 1e-9)
+
+
+@pytest.mark.parametrize("prior", ["stein", "adaptive", "ridge"])
+def test_toward_depends_only_on_the_span_and_not_on_the_order(prior, tmp_path):
+    y, z, cov, _, _ = covariate_case()
+    res, names = ShrinkMeans(y, cov, prior=prior, toward=z).fit(), list("abcdefghi")
+    same_span = pd.DataFrame(z @ [[1, 2000, 0, 1], [0, 1e6, 0, 1]], names).sort_values(1)
+    moved = pd.Series(y + z @ [50, -7], names)[::-1]
+    other = ShrinkMeans(moved, cov[::-1, ::-1], prior=prior, toward=same_span).fit()
+    assert_allclose(other.params[names] - z @ [50, -7], res.params, atol=1e-7)
+    assert 2 < res.edf < 8
+    other.save(tmp_path / "means")
+    assert_allclose(ShrinkResults.load(tmp_path / "means").params, other.params)
+
+
+def test_the_gain_toward_a_common_mean_has_its_closed_form():
+    res = ShrinkMeans(Y, 2, toward="1").fit()
+    assert res.risk(np.full(5, 7.0)).gain == pytest.approx((4 - 2) / 2 * np.log(2), abs=0.005)
+    assert (res.dominance().verdict, res.dominance().effective_dim) == (
+        "dominates",
+        pytest.approx(4),
+    )
+    assert_allclose(ShrinkMeans(Y, 2, toward=np.eye(5)).fit().params, Y)
+
+
+@pytest.mark.parametrize(
+    "toward, reason",
+    [
+        ("x", '"1", "0" or a matrix'),
+        (np.ones(4), "has 4 rows"),
+        (pd.Series(1.0, list("abcde")), "labelled"),
+        (pd.DataFrame({"team": list("aabbc")}), "'team'"),
+        (pd.DataFrame({"age": [1, 2, None, 4, 5]}), "'age'"),
+    ],
+)
+def test_a_bad_toward_is_named(toward, reason):
+    with pytest.raises(ShrinkError, match=reason):
+        ShrinkMeans(Y, 1, toward=toward)
+
+
+def test_a_risk_is_right_in_any_units_and_refused_at_too_wide_a_ratio():
+    root = np.array([[1.0, 0], [1, 0], [0, 1], [0, 1], [0, 0]])
+    for unit, ratio in [(1e-30, 1.0), (1e30, 1e-9)]:
+        graded = unit * root * [1, ratio]
+        found = ShrinkMeans(Y * unit, unit**2).fit().risk(None, graded @ graded.T).flat_risk
+        assert found == pytest.approx(np.log(1.5 * (1 + 0.5 / ratio**2)) / 2, abs=1e-6)
+    graded = root * [1e-6, 1e6]
+    for future in (graded @ graded.T, [1e-30, 1, 1, 1, 1]):
+        with pytest.raises(ShrinkError, match="by a ratio of"):
+            ShrinkMeans(Y, 1).fit().risk(None, future)

@@ -11,16 +11,21 @@ from ...errors import ShrinkError, listing
 _ROUNDING = 1e-12  # An eigenvalue of the correlation matrix smaller than this is zero.
 
 
+def by_label(name: str, value: Any, labels: Sequence[str], axes: int) -> Any:
+    """Put the first axes of a Series or frame in the labels' order. A default index is in order."""
+    for axis, index in enumerate(value.axes[:axes] if hasattr(value, "loc") else ()):
+        position = {str(label): i for i, label in enumerate(index)}
+        if position.keys() == set(labels) and len(index) == len(labels):
+            value = value.take([position[label] for label in labels], axis=axis)
+        elif list(index) != list(range(len(index))):
+            raise ShrinkError(f"{name} must be labelled {listing(labels)}, each once.")
+    return value
+
+
 def as_covariance(name: str, value: Any, labels: Sequence[str]) -> Array:
     """A symmetric matrix, from a matrix, its diagonal or one variance. Labels go by name."""
     d = len(labels)
-    if hasattr(value, "loc"):
-        for axis in range(value.ndim):
-            position = {str(label): i for i, label in enumerate(value.axes[axis])}
-            if position.keys() == set(labels):
-                value = value.take([position[label] for label in labels], axis=axis)
-            elif list(value.axes[axis]) != list(range(len(position))):
-                raise ShrinkError(f"{name} must be labelled {listing(labels)}.")
+    value = by_label(name, value, labels, axes=2)
     try:
         matrix = np.array(value, dtype=float)
     except (TypeError, ValueError) as error:

@@ -24,6 +24,7 @@ class Submodel(NamedTuple):
 
     columns: Sequence[int]
     constant: bool
+    span: Array | None = None  # In place of both: orthonormal vectors of coefficients.
 
 
 @dataclass(frozen=True)
