@@ -1,7 +1,7 @@
 """Named columns that are held as one matrix, so that their number costs no time."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 from .frames import Chunk, Table
 
 MATRIX = "\0matrix"  # Its name among the other columns, which no one would give to theirs.
-_FIELDS = [each.name for each in fields(Table)]
 _SHORT = 6000  # Rows. To copy a longer column takes more time than to handle it apart.
 
 
@@ -58,10 +57,8 @@ class MatrixTable(Table):
         return MatrixColumns(cast(MatrixColumns, self.arrays).positions, held)
 
 
-def _as(kind: type[Table], table: Table, arrays: Mapping[str, Any]) -> Table:
-    values: dict[str, Any] = {name: getattr(table, name) for name in _FIELDS}
-    values["arrays"] = arrays
-    return kind(**values)
+def _as(kind: type[Table], table: Table, arrays: Any) -> Table:
+    return kind(**dict(vars(table), arrays=arrays))
 
 
 def matrix_table(table: Table, matrix: np.ndarray, positions: Mapping[str, int]) -> Table:
@@ -72,9 +69,12 @@ def matrix_table(table: Table, matrix: np.ndarray, positions: Mapping[str, int])
     return replace(table, arrays=dict(columns))
 
 
-def as_matrix(data: Any) -> np.ndarray | None:
-    """A pandas frame of plain numbers as a matrix, if that is quicker than reading each column."""
-    if isinstance(data, pd.DataFrame) and len(data) <= _SHORT:
+def as_matrix(data: Any, names: list[str]) -> np.ndarray | None:
+    """A pandas frame of plain numbers as a matrix, if that is quicker than reading each column.
+
+    `names` are its own columns', which leave out any stored index.
+    """
+    if isinstance(data, pd.DataFrame) and len(data) <= _SHORT and data.shape[1] == len(names):
         if all(isinstance(each, np.dtype) and each.kind in "fiub" for each in set(data.dtypes)):
             return data.to_numpy(float)
     return None

@@ -19,7 +19,7 @@ from ..errors import DataError
 from ..progress import progress
 from .dask_frames import partitions
 from .fingerprint import Content, Fingerprint
-from .frames import Chunk, Frame, Table, is_frame, missing_column, subset_rows
+from .frames import Chunk, Frame, Table, is_frame, subset_rows
 
 T = TypeVar("T")
 Summarise = Callable[[Iterable[Chunk]], T]
@@ -182,11 +182,9 @@ class Distributed(Partitioned):
 
     def __init__(self, data: Any, selection: Selection) -> None:
         super().__init__(data, selection)
-        keys = {str(key): key for key in data.columns}
-        for name in self.needed:
-            if name not in keys:
-                raise missing_column(name, list(keys))
-        self.data = data[[keys[name] for name in self.needed]]
+        first_frame(data).table(self.needed)  # A missing column is reported now.
+        needed = set(self.needed)
+        self.data = data[[key for key in data.columns if str(key) in needed]]
 
     def _tables(self) -> Iterator[Table]:
         known = self.fingerprint.content if self.selection.subset is None else None
@@ -227,12 +225,12 @@ def is_partitioned(data: Any) -> bool:
     return callable(data) or is_dask_dataframe(data)
 
 
-def partition_names(data: Any) -> list[str]:
-    """The column names of a Dask frame or a stream."""
+def first_frame(data: Any) -> Frame:
+    """A frame with the names of a stream or a Dask frame. The latter is not computed."""
     if is_dask_dataframe(data):
-        return [str(name) for name in data.columns]
+        return Frame(pd.DataFrame(index=pd.Index([], name=data.index.name), columns=data.columns))
     for frame in _frames(data):
-        return frame.names
+        return frame
     raise _no_frames()
 
 

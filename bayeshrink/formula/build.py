@@ -12,9 +12,9 @@ from ..data.sources import (
     InMemory,
     Selection,
     Source,
+    first_frame,
     is_partitioned,
     open_source,
-    partition_names,
 )
 from ..errors import DataError, FormulaError, ShrinkWarning, listing
 from .binding import Bound, Scope
@@ -39,17 +39,17 @@ def formula_design(
 ) -> tuple[Design, Source]:
     if not isinstance(formula, str):
         raise FormulaError(f"formula must be text such as 'y ~ x', not {type(formula).__name__}.")
-    frame = None if is_partitioned(data) else Frame(data)
-    names = frame.names if frame else partition_names(data)
-    in_index = frame.index_names if frame else []
-    scope = Scope(names + in_index, namespace, len(frame.index) if frame else None)
-    roles = [value for value in (weights, subset) if isinstance(value, str)] + in_index
+    in_memory = not is_partitioned(data)
+    frame = Frame(data) if in_memory else first_frame(data)
+    names = frame.names + frame.index_names
+    scope = Scope(names, namespace, len(frame.index) if in_memory else None)
+    roles = [value for value in (weights, subset) if isinstance(value, str)] + frame.index_names
     reading = Reading(formula, variance, scope, roles)
 
     everything = [reading.response, *reading.factors, *reading.offsets]
     columns = [c for c in used_columns(b.expression for b in everything) if c in scope.columns]
     selection = Selection(columns, weights, subset)
-    if frame:
+    if in_memory:
         table = selection.table(frame)
         borrowed = {
             name: frame.align(value, name, matrix=True) for name, value in scope.borrowed.items()
@@ -57,9 +57,9 @@ def formula_design(
         source: Source = InMemory(replace(table, arrays=table.arrays | borrowed))
     else:
         source = open_source(data, selection)
-    rows = len(table) if frame else None
+    rows = len(table) if in_memory else None
     if len(reading.factors) > most_columns(rows):
-        raise too_many_columns(len(reading.factors), {"": 1})
+        raise too_many_columns(len(reading.factors))
 
     (response_shape, *shapes), types = survey(source, everything, missing)
     outlines = [_outline(*each, types) for each in zip(reading.factors, shapes, strict=False)]

@@ -87,14 +87,16 @@ def lay_out(
     def name_of(term: list[int]) -> str:
         return ":".join(factors[i].name for i in term) or "Intercept"
 
+    def size_of(term: list[int], full: bool = True) -> int:
+        return math.prod([factors[i].size(full) for i in term])
+
     def check(columns: int) -> None:
         if columns > limit:
-            spans = {name_of(t): math.prod(factors[i].size(True) for i in t) for t in terms}
-            raise too_many_columns(columns, spans)
+            raise too_many_columns(columns, name_of(largest), size_of(largest))
 
     # Before any contrast is built: a model holds each term's span, and all their reduced codings.
-    check(max(math.prod(factors[i].size(True) for i in term) for term in terms))
-    check(sum(math.prod(factors[i].size(False) for i in term) for term in terms))
+    largest = max(terms, key=size_of)
+    check(max(size_of(largest), sum(size_of(term, full=False) for term in terms)))
 
     names: list[str] = []
     layout = []
@@ -142,10 +144,9 @@ def _codings(categorical: list[int], spanned: set[frozenset[int]]) -> list[Codin
     return codings
 
 
-def too_many_columns(columns: int, by_term: dict[str, int]) -> FormulaError:
-    name, size = Counter(by_term).most_common(1)[0]
-    largest = f"Its largest term, {name!r}, spans {size:,}. Leave it out or group its levels."
+def too_many_columns(columns: int, term: str = "", span: int = 1) -> FormulaError:
+    largest = f"Its largest term, {term!r}, spans {span:,}. Leave it out or group its levels."
     return FormulaError(
         f"The design needs at least {columns:,} columns, past {LIMIT}. "
-        + (largest if size > 1 else "Use fewer terms.")
+        + (largest if span > 1 else "Use fewer terms.")
     )

@@ -1,7 +1,6 @@
 """A model given as arrays: the Design whose terms are the columns, as they stand."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -92,8 +91,8 @@ def array_design(
     response = str(response or getattr(endog, "name", None) or "y")
     exog, names, positional = _exog(exog)
     if names is None:
-        frame, matrix = Frame(exog), as_matrix(exog)
-        names = frame.names
+        frame = Frame(exog)
+        names, matrix = frame.names, as_matrix(exog, frame.names)
     else:  # The frame serves to line up the other arguments, which may name a column.
         by_name = isinstance(weights, str) or isinstance(subset, str)
         columns = zip(names if by_name else names[:1], exog.T, strict=False)
@@ -111,12 +110,13 @@ def array_design(
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise DataError(f"exog has several columns named {listing(repeated)}. Rename them.")
 
-    table = frame.table(names if matrix is None else [], weights)
-    if subset is not None:
-        table = replace(table, rows=subset_rows(frame, subset))
-    if not 0 < len(names) <= most_columns(len(table)):
+    rows = None if subset is None else subset_rows(frame, subset)
+    if not 0 < len(names) <= most_columns(len(frame.index if rows is None else rows)):
         raise DataError(f"exog has {len(names):,} columns. It needs from one to {LIMIT}.")
-    table = replace(table, arrays={**table.arrays, key: frame.align(endog, "endog")})
+    arrays = {name: frame.column(name) for name in names} if matrix is None else {}
+    arrays[key] = frame.align(endog, "endog")
+    weights = None if weights is None else frame.align(weights, "weights")
+    table = Table(frame.index, arrays, weights, rows, frame.labelled)
     if matrix is not None:
         table = matrix_table(table, matrix, design.positions)
     first = table.arrays[names[0]]
@@ -165,7 +165,7 @@ def _made_up_names(matrix: np.ndarray) -> list[str]:
     names = [f"x{i}" for i in range(1, matrix.shape[1] + 1)]
     if len(matrix) > 1 and matrix.dtype.kind in "fiu":
         first = matrix[0]
-        for i in np.flatnonzero(first == matrix[-1]).tolist():
+        for i in (first == matrix[-1]).nonzero()[0].tolist():
             if (
                 first[i]
                 and (matrix[:100, i] == first[i]).all()

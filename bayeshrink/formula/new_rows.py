@@ -44,7 +44,7 @@ def _table(design: Design, data: Any, weights: Any, labelled: bool) -> Table:
             f"The new rows need their weights, but have no column {weights!r}. "
             "Add it, or pass weights=, such as weights=1."
         )
-    if of_arrays and frame.names == columns and (matrix := as_matrix(data)) is not None:
+    if of_arrays and frame.names == columns and (matrix := as_matrix(data, columns)) is not None:
         return matrix_table(frame.table([], weights), matrix, positions_of(columns))
     return frame.table(columns, weights)
 

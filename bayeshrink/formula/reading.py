@@ -20,7 +20,7 @@ _HABITS = {
     r"contr\.\w": "For R's contr.sum, contr.treatment, contr.poly and contr.helmert, write "
     "C(g, Sum), C(g, Treatment), C(g, Poly) and C(g, Helmert).",
     r"is\.na\(": "For R's is.na(x), write x.isna(), and for !is.na(x), x.notna().",
-    r"c\(": "For R's c(1, 2), write [1, 2].",
+    r"c\([^)]*\d:\s*\d": "For R's 1:3, write range(1, 4).",
     r"\w*%in%": "For R's a %in% b, write b:a as a term, or a.isin(b) inside one.",
     r"\(\s*[01]\s*[\\!;,/]\s*\w+\s*\)|[\[{]\s*[01]\s*\|": BAR_SPELLING,
 }
@@ -102,7 +102,7 @@ class Reading:
         right = self._parse(tokens)
         bars = [atom for term in right.listed() for atom in term if isinstance(atom, Bar)]
         groups = [self._bind(atom, bar.name) for bar in bars for atom in bar.group]
-        if groups and "." in tokens:  # A group that were a factor too would leave nothing to pool.
+        if groups and "." in tokens:  # As a factor too, a group would leave nothing to pool.
             self._taken.update(name for group in groups for name in group.expression.columns)
             right = self._parse(tokens)
         for term in right.with_intercept():

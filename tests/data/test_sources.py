@@ -235,6 +235,13 @@ def test_partitioned_data_name_their_columns(gather):
         ols("price ~ age", source, weights="size")
 
 
+@partitioned
+def test_a_named_index_is_a_column_that_the_dot_leaves_out(gather):
+    data = DATA[["price", "age", "beds"]]
+    source = gather(pieces(data.set_index("beds")))
+    assert_same_fit(ols("price ~ . + C(beds)", source), ols("price ~ age + C(beds)", data))
+
+
 def test_a_function_must_return_frames():
     with pytest.raises(DataError, match="iterator of frames, not a DataFrame"):
         ols("price ~ age", lambda: DATA)
