@@ -11,6 +11,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+MAX_VALUES = 500_000_000  # In one result. That is 4 GB.
+
 
 def spans(rows: int, width: int, cells: int = 2**16) -> Iterator[slice]:
     """Cut `rows` into runs whose rows-by-`width` work arrays hold about `cells` values."""
@@ -32,3 +34,12 @@ def tails(alpha: float) -> list[float]:
     if not (isinstance(alpha, int | float | np.floating) and 1e-15 < alpha < 1):
         raise ShrinkError(f"alpha is 1 - coverage, and must be between 0 and 1; got {alpha!r}.")
     return [alpha / 2, 1 - alpha / 2]
+
+
+def reserve(values: float, what: str) -> None:
+    """Refuse at once a request that would exhaust the memory of most machines."""
+    if values > MAX_VALUES:
+        raise ShrinkError(
+            f"{what} would hold {values:,.0f} numbers, past the limit of {MAX_VALUES:,}. "
+            "Ask for fewer at a time."
+        )

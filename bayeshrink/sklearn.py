@@ -4,19 +4,23 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from .api.model import ShrinkOLS
 from .api.prediction import Prediction
-from .api.results import Model
-from .arrays import Array
+from .api.results import Model, ShrinkResults
+from .arrays import Array, reserve
 from .core.linear.least_squares import LeastSquares
-from .core.priors.builtin import Prior
+from .core.priors.builtin import Prior, Targeted, as_prior
 from .errors import DataError, import_extra
+from .formula.matrices import NamedMatrix
 
 import_extra("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+_FORMATS = {"dtype": np.float64, "accept_sparse": "csr"}
 
 
 class ShrinkRegressor(RegressorMixin, BaseEstimator):
@@ -48,34 +52,51 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
         Weights that average less than 1 are scaled up to average 1. ShrinkOLS's weights are
         precisions instead, whose unit does not matter.
         """
-        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2)
-        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **_FORMATS)
+        prior, weights = as_prior(self.prior), _frequencies(sample_weight)
+        if isinstance(prior, Targeted):
+            prior = Targeted(self._columns(self._checked(prior.new_data)), prior.weights)
+        exog = NamedMatrix(self._columns(X), self._names())
+        model = ShrinkOLS(y, exog, prior=prior, sigma=self.sigma, weights=weights)
+        sample, ls = model.sample, model.sample.ls
         if weights is not None:
-            if not (np.isfinite(weights).all() and weights.any()):
-                raise DataError("sample_weight must be finite, with at least one non-zero weight.")
-            weights = weights / min(1.0, np.abs(weights[weights != 0]).mean())
-        model = ShrinkOLS(y, self._columns(X), prior=self.prior, sigma=self.sigma, weights=weights)
-        ls = model.sample.ls
-        if weights is not None:  # They are frequencies.
             count = round(np.broadcast_to(weights, len(y)).sum())
             ls = LeastSquares(replace(ls.triangle, rows=count), ls.p, ls.distinct)
-        self.results_ = Model(replace(model.sample, ls=ls, source=None), model.problem).fit()
-        params = self.results_.params.fillna(0.0).to_numpy()
+        fit = Model(replace(sample, ls=ls), model.problem).fit().solution
+        self.results_ = ShrinkResults(
+            Model(replace(sample.detached(), ls=ls), fit.problem), fit.detached()
+        )
+        params = np.nan_to_num(fit.posterior.params)
         self.intercept_ = float(params[0]) if self.fit_intercept else 0.0
         self.coef_ = params[int(self.fit_intercept) :]
         return self
 
-    def _columns(self, X: Array) -> dict[str, Array]:
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
-        columns = dict(zip(names, X.T, strict=True))
-        constant = "const"
-        while constant in columns:
-            constant += "_"
-        return {constant: np.ones(len(X)), **columns} if self.fit_intercept else columns
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
-    def _validated(self, X: Any) -> Array:
+    def _names(self) -> list[str]:
+        names = list(
+            getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        )
+        constant = "const"
+        while constant in names:
+            constant += "_"
+        return [constant, *names] if self.fit_intercept else names
+
+    def _columns(self, X: Any) -> Array:
+        if sparse.issparse(X):
+            reserve(X.shape[0] * X.shape[1], "The dense copy of X")
+            X = X.toarray()
+        return np.column_stack([np.ones(len(X)), X]) if self.fit_intercept else X
+
+    def _checked(self, X: Any) -> Any:
+        return validate_data(self, X, reset=False, **_FORMATS)
+
+    def _validated(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, dtype=np.float64)
+        return self._checked(X)
 
     def predict_distribution(self, X: Any) -> Prediction:
         """The exact predictive distribution of each row's response."""
@@ -88,10 +109,20 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
             prediction = self.predict_distribution(X)
             return prediction.predicted_mean, prediction.se_obs
         X = self._validated(X)
-        if self.results_.aliased:  # Some rows may not be estimable.
+        fit = self.results_.solution
+        if fit.richer or fit.idle or len(fit.aliasing.aliased):  # It is more than X @ coef_.
             return self.results_.predict(self._columns(X)).to_numpy()
         return X @ self.coef_ + self.intercept_
 
     def predict_interval(self, X: Any, alpha: float = 0.05) -> Array:
         """Equal-tailed 1 - alpha intervals for new responses, of shape (rows, 2)."""
         return self.predict_distribution(X).conf_int(obs=True, alpha=alpha)
+
+
+def _frequencies(sample_weight: Any) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if not (np.isfinite(weights).all() and weights.any()):
+        raise DataError("sample_weight must be finite, with at least one non-zero weight.")
+    return weights / min(1.0, np.abs(weights[weights != 0]).mean())

@@ -54,7 +54,8 @@ class Dense:
 
     def se(self, row):
         location, scale = self.components(row, 0)
-        return np.sqrt(self.weights @ (scale**2 + (location - self.params @ row) ** 2))
+        squares = scale**2 + (location - self.params @ row) ** 2
+        return np.sqrt(np.average(squares, weights=self.weights / self.noise))
 
     def cdf(self, row, value, noise=1):
         return self._cdf(*self.components(row, noise), value)

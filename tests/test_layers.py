@@ -13,8 +13,8 @@ ROOT = Path(bayeshrink.__file__).parent
 LAYERS = [
     *("errors", "arrays", "progress", "datasets"),
     *("core.numerics", "core.linear", "core.block", "core.structure", "core.priors"),
-    *("core.posterior", "core.hierarchy", "core.noise", "core.flexible"),
-    *("core.problem", "core.richer", "core.fit", "core.leave_one_out", "core.decision"),
+    *("core.posterior", "core.hierarchy", "core.problem", "core.richer"),
+    *("core.noise", "core.flexible", "core.fit", "core.leave_one_out", "core.decision"),
     *("data", "formula", "sample", "analysis", "storage", "report", "api", "sklearn"),
 ]
 TREES = {
@@ -73,7 +73,7 @@ def foreign_private_names(module, tree):
     own = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
     own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     own |= {node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
-    own |= {"_replace", "_asdict", "_fields", "_make"}  # A named tuple's, which are public.
+    own |= {"_replace", "_asdict", "_fields", "_make", "_getframe"}  # Documented, and public.
     read = {node.attr for node in attributes if ast.unparse(node.value) != "self"} - own
     return list(filter(is_private, [*read, *(name for _, name in imported(module, tree))]))
 

@@ -4,13 +4,14 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from bayeshrink import Ridge, ShrinkError, ShrinkOLS, datasets
+from bayeshrink import Ridge, ShrinkError, ShrinkOLS, Targeted, datasets
 from bayeshrink.sklearn import ShrinkRegressor
 
 CRIME = datasets.load("statecrime")
@@ -83,3 +84,15 @@ def test_missing_sklearn_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "bayeshrink.sklearn")
     with pytest.raises(ImportError, match=r"bayeshrink\[sklearn\]"):
         importlib.import_module("bayeshrink.sklearn")
+
+
+def test_sparse_input_and_a_targeted_prior():
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(2, 40, 5)) * (rng.uniform(size=(2, 40, 5)) < 0.5)
+    y = 0.3 * x[:, 0] + rng.normal(size=40)
+    design, future = (np.c_[np.ones(40), each] for each in (x, new))
+    want = ShrinkOLS(y, design, prior=Targeted(future)).fit().get_prediction(future)
+    for form in np.asarray, sparse.csr_matrix, sparse.coo_array:
+        model = ShrinkRegressor(Targeted(form(new))).fit(form(x), y)
+        assert_allclose(model.predict(form(new)), want.predicted_mean)
+        assert_allclose(model.predict_interval(form(new)), want.conf_int(obs=True))

@@ -19,7 +19,7 @@ def fresh_rows(fit: Fit) -> Verdict:
         if fit.problem.sigma is None or fit.problem.terms.groups:
             return Verdict("dominates", "numerical")
         return Verdict("dominates", "derived" if fit.canonical.p0 else "paper")
-    if type(fit.problem.prior) is Adaptive:
+    if type(fit.prior) is Adaptive:
         return Verdict("dominates", "numerical")
     if loses_without_bound(posterior.mixture, fit.ols_df):
         return Verdict("not dominant", "derived")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, tails
+from ..arrays import Array, Indices, tails
 from ..core.block import Block
 from ..core.fit import Fit
 from ..core.leave_one_out import leave_one_out
@@ -17,6 +17,7 @@ from ..core.priors.builtin import NAMED, Prior, as_prior
 from ..errors import DataError
 from ..sample.rows import NewRows
 from ..sample.sample import Sample
+from .classical import cluster_codes
 from .statistics import verdict
 
 
@@ -32,20 +33,31 @@ def _sum_scores(posterior: Posterior, blocks: Iterable[Block]) -> Array:
     return total
 
 
-def loo(sample: Sample, fit: Fit) -> pd.DataFrame:
+def group_codes(sample: Sample, groups: Any) -> Indices | None:
+    if groups is None:
+        return None
+    codes = cluster_codes(sample, groups)
+    if codes.shape[1] > 1:
+        raise DataError("groups must give one label for each row. Join the columns into one.")
+    return codes[:, 0]
+
+
+def loo(sample: Sample, fit: Fit, groups: Indices | None) -> pd.DataFrame:
     rows, observed = sample.training(), np.empty(fit.ls.n)
     for block in rows.blocks():
         observed[block.where] = block.y + block.offset
-    resid, log_score, pit = leave_one_out(fit, rows)
+    left_out = fit.richer.leave_one_out if fit.richer else partial(leave_one_out, fit)
+    resid, log_score, pit = left_out(rows, groups)
     columns = {"observed": observed, "mean": observed - resid, "resid": resid}
     return pd.DataFrame(columns | {"log_score": log_score, "pit": pit}, rows.index)
 
 
 def candidates(fit: Fit, priors: Any) -> dict[str, Any]:
     """The priors to compare, by name, led by least squares if that survives the loss of a row."""
-    has_ols, own = fit.has_ols and fit.ls.df > (fit.problem.sigma is None), fit.problem.prior
+    has_ols, own = fit.has_ols and fit.ls.df > (fit.problem.sigma is None), fit.prior
     if priors is None:
-        priors = ["stein", "adaptive", "ridge"] if has_ols else ["ridge"]
+        minimax = ["stein", "adaptive"] if has_ols and not fit.problem.beyond_theory else []
+        priors = [*minimax, "ridge"]
         if type(own) not in NAMED.values() or any(v is not None for v in vars(own).values()):
             priors.append(own)
     priors = [priors] if isinstance(priors, str | Prior) else list(priors)
@@ -69,9 +81,12 @@ def _guarantee(fit: Fit) -> str:
     return "equals OLS" if found.verdict == "equal" else f"dominates OLS ({found.evidence})"
 
 
-def compare(sample: Sample, fits: Mapping[str, Fit], alpha: float) -> pd.DataFrame:
+def compare(
+    sample: Sample, fits: Mapping[str, Fit], alpha: float, groups: Indices | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table, and the log scores of the independent units, with a column for each prior."""
     low, high = tails(alpha)
-    scores = {name: loo(sample, fit).reset_index(drop=True) for name, fit in fits.items()}
+    scores = {name: loo(sample, fit, groups).reset_index(drop=True) for name, fit in fits.items()}
     common = np.all([table.log_score.notna() for table in scores.values()], axis=0)
     if common.sum() < 2:
         raise DataError("Too few rows can be predicted from the others to compare priors.")
@@ -83,11 +98,23 @@ def compare(sample: Sample, fits: Mapping[str, Fit], alpha: float) -> pd.DataFra
         table[name] = {
             "log_score": score.log_score.mean(),
             "gain": gain.mean(),
-            "gain_se": gain.sem(),
+            "gain_se": _standard_error(gain, None if groups is None else groups[common]),
             "rmse": np.sqrt((score.resid**2).mean()),
             "coverage": score.pit.between(low, high).mean(),
             "shrinkage": fit.posterior.component.shrinkage,
             "rows": len(score),
             "guarantee": _guarantee(fit),
         }
-    return pd.DataFrame.from_dict(table, orient="index").rename_axis("prior")
+    each = pd.DataFrame({name: score.log_score[common] for name, score in scores.items()})
+    if groups is not None:
+        each = each.groupby(groups[common]).sum()
+        each *= len(each) / common.sum()
+    return pd.DataFrame.from_dict(table, orient="index").rename_axis("prior"), each
+
+
+def _standard_error(gain: pd.Series, groups: Indices | None) -> float:
+    """Of the mean gain. Rows that were left out together are not independent."""
+    if groups is None:
+        return gain.sem()
+    sums = (gain - gain.mean()).groupby(groups).sum(min_count=1)
+    return float(sums.std() * np.sqrt(len(sums)) / len(gain))

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import statistics
+from ..arrays import reserve
 from ..core.priors.builtin import Prior
 from .base import Base
+from .foreign import refuse_statsmodels
 
 
 class Estimates(Base):
     @property
     def prior(self) -> Prior:
-        return self.solution.problem.prior
+        return self.solution.prior
 
     @property
     def params(self) -> pd.Series:
@@ -25,9 +27,8 @@ class Estimates(Base):
 
     def cov_params(self) -> pd.DataFrame:
         """The posterior covariance, in the convention of `bse`."""
-        posterior = self.solution.posterior
-        covariance = posterior.component.covariance(posterior.coefficients)
-        table = self._per_coefficient(statistics.with_gaps(self.solution, covariance).T)
+        reserve(self.sample.ls.p**2, "The covariance matrix")
+        table = self._per_coefficient(statistics.covariance(self.solution))
         return table.set_axis(table.index.copy(), axis=1)
 
     def credible_int(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -42,6 +43,7 @@ class Estimates(Base):
     @property
     def scale(self) -> float:
         """The noise variance: the posterior's estimate, or sigma squared."""
+        refuse_statsmodels(self.solution, "scale")
         return self.solution.posterior.component.scale
 
     @property
@@ -70,6 +72,7 @@ class Estimates(Base):
 
     @property
     def ssr(self) -> float:
+        refuse_statsmodels(self.solution, "ssr")
         return statistics.ssr(self.solution)
 
     @property
@@ -86,6 +89,7 @@ class Estimates(Base):
     @property
     def llf(self) -> float:
         """The log likelihood at `params`, maximised over the noise unless sigma is known."""
+        refuse_statsmodels(self.solution, "llf")
         return statistics.log_likelihood(self.solution)
 
     @property

@@ -1,13 +1,15 @@
 """The predictive distribution of some rows, as users hold it."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, Indices, spans, tails
+from ..arrays import Array, Indices, reserve, spans, tails
 from ..core.block import Block
 from ..core.posterior.component import Projection
 from ..core.posterior.posterior import Posterior
@@ -101,18 +103,22 @@ class Prediction:
         Args:
             inverse: Undoes the response's transform, if that is not a log or a root.
         """
-        undo = inverse or inverse_of(self._response)
         quantiles = self._table(3, partial(self._quantiles, [0.5, *tails(alpha)], True))
-        table = np.array(undo(quantiles), dtype=float)
+        if inverse is not None:
+            _require_monotone(inverse, *quantiles[~np.isnan(quantiles[:, 0]), 1:].T)
+        table = np.array((inverse or inverse_of(self._response))(quantiles), dtype=float)
         table[:, 1:].sort(axis=1)  # The transform may be decreasing.
         return pd.DataFrame(table, self.row_labels, ORIGINAL_COLUMNS.copy(), copy=False)
 
     def _values(self, name: str, values: Any) -> Array:
-        if isinstance(values, pd.Series):
+        column = isinstance(values, pd.DataFrame) and values.shape[1] == 1
+        if column or isinstance(values, pd.Series):
             values = pd.Series(self._rows.align(values, name)).astype("Float64")
             values = values.to_numpy(float, na_value=np.nan)
         try:
             values = np.asarray(values, dtype=float)
+            if name == "y" and values.shape == (len(self), 1):  # A column of responses.
+                values = values[:, 0]
             return np.broadcast_to(values, np.broadcast_shapes(values.shape, (len(self),)))
         except (TypeError, ValueError) as error:
             raise DataError(
@@ -121,6 +127,7 @@ class Prediction:
 
     def _row_by_row(self, values: Array, compute: Callable[..., Array]) -> Array:
         """compute(projection, rows, values, offsets), for every value that is not missing."""
+        reserve(values.size, "The result")
         layers = values.reshape(-1, len(self)) if values.size else np.empty((0, len(self)))
         out = np.full(layers.shape, np.nan)
         for block, projection in self._projections():
@@ -169,6 +176,7 @@ class Prediction:
         """Joint draws of the responses, of shape (size, rows), or (rows,) for just one."""
         shape = () if size is None else size
         count, rng = draws_wanted(shape, random_state)
+        reserve(count * (len(self) + self._posterior.p), f"{count:,} draws")
         draws, out = self._posterior.component.draw(count, rng), np.full((count, len(self)), np.nan)
         for block, responses in self._rows.drawn(self._posterior, draws, rng):
             out[:, block.where] = responses
@@ -182,9 +190,26 @@ class Prediction:
         return f"<p>Prediction of {len(self):,} rows, with 95% intervals</p>{table}"
 
 
+def _require_monotone(inverse: Callable[[Array], Array], low: Array, high: Array) -> None:
+    """Quantiles carry over only through a function that never turns back within the interval."""
+    rises, falls, undefined = np.zeros((3, len(low)), bool)
+    with np.errstate(all="ignore"):
+        values = (np.asarray(inverse(low + t * (high - low)), float) for t in np.linspace(0, 1, 33))
+        for before, after in pairwise(values):
+            rises, falls = rises | (after > before), falls | (after < before)
+            undefined = undefined | np.isnan(before) | np.isnan(after)
+    if len(bad := np.flatnonzero((rises & falls) | undefined)):
+        raise ShrinkError(
+            f"inverse turns back, jumps or is undefined within the interval of {len(bad):,} "
+            f"row(s), such as {low[bad[0]]:.4g} to {high[bad[0]]:.4g}, so it gives no interval "
+            "for them. Clip its argument to where the transform can reach, as in "
+            "lambda v: 1 / np.maximum(v, 0), or apply it to draws from rvs()."
+        )
+
+
 def draws_wanted(size: Any, random_state: Any) -> tuple[int, np.random.Generator]:
     if not all(isinstance(n, int | np.integer) and n >= 0 for n in np.ravel(size)):
         raise ShrinkError(f"size must be a whole number of draws, not {size!r}.")
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31, size=4)
-    return int(np.prod(size)), np.random.default_rng(random_state)
+    return math.prod(np.ravel(size).tolist()), np.random.default_rng(random_state)

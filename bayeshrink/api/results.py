@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ..analysis import scores
-from ..core.fit import Fit, Problem
-from ..core.priors.builtin import Prior
+from ..analysis.classical import robust_inference
+from ..core.fit import Fit, States
+from ..core.linear.inference import Inference
+from ..core.priors.builtin import Flat, Prior
+from ..core.problem import Problem
+from ..report.comparison import with_recommendation
 from ..sample.posing import fitted, with_prior
 from ..sample.sample import Sample
 from ..storage import archive
+from .foreign import no_attribute
 from .plots import Plots
 from .tables import Tables
 
@@ -34,16 +40,31 @@ class Model:
         self.formula, self.incomplete = sample.design.formula, sample.incomplete
         self.endog_names = sample.design.response.expression.name
 
+    if not TYPE_CHECKING:  # A type checker should still report a misspelt name.
+
+        def __getattr__(self, name: str) -> Any:
+            raise no_attribute(self, name)
+
     @property
     def exog_names(self) -> list[str]:
         """The coefficients' names."""
         return list(self.sample.design.names)
 
-    def fit(self) -> "ShrinkResults":
-        """Compute the posterior. The rows have been read already, so this is quick."""
-        return ShrinkResults(self, fitted(self.sample, self.problem))
+    def fit(
+        self, *, cov_type: str = "nonrobust", cov_kwds: Any = None, use_t: bool | None = None
+    ) -> "ShrinkResults":
+        """Compute the posterior.
 
-    def with_prior(self, prior: str | Prior) -> "Model":
+        Args:
+            cov_type, cov_kwds, use_t: statsmodels' "HC0" to "HC3", "cluster" or "HAC", for every
+                least-squares error, test and interval. `groups` may be a column's name.
+        """
+        fit = fitted(self.sample, self.problem)
+        if (cov_type, use_t) != ("nonrobust", None) or cov_kwds is not None:
+            fit = replace(fit, robust=robust_inference(self.sample, fit, cov_type, cov_kwds, use_t))
+        return ShrinkResults(self, fit)
+
+    def with_prior(self, prior: str | Prior | None) -> "Model":
         """The same model under another prior."""
         return Model(self.sample, with_prior(self.sample, self.problem, prior))
 
@@ -55,16 +76,25 @@ class ShrinkResults(Plots, Tables):
         super().__init__(model.sample, solution)
         self.model = model
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Model.fit, (self.model,)
+    if not TYPE_CHECKING:  # A type checker should still report a misspelt name.
 
-    def with_prior(self, prior: str | Prior) -> "ShrinkResults":
-        """The same model under another prior, with no pass over the data."""
-        return self.model.with_prior(prior).fit()
+        def __getattr__(self, name: str) -> Any:
+            raise no_attribute(self, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.model, self.solution.states, self.solution.robust)
+
+    def with_prior(self, prior: str | Prior | None) -> "ShrinkResults":
+        """The same model under another prior. Only a model of the noise reads the rows again."""
+        model, own = self.model.with_prior(prior), self.solution
+        if isinstance(model.problem.prior, Flat):
+            return ShrinkResults(model, own.flat)
+        fit = fitted(self.sample, model.problem, earlier=own.richer and own.richer.state)
+        return ShrinkResults(model, replace(fit, robust=own.robust) if own.robust else fit)
 
     @cached_property
     def ols(self) -> "ShrinkResults":
-        """The least-squares fit of the same model."""
+        """The least-squares fit of the same model; with pooled terms or curves, its flat fit."""
         self.solution.require_ols("ols")
         return self.with_prior("flat")
 
@@ -85,7 +115,7 @@ class ShrinkResults(Plots, Tables):
         return self.summary().as_html()
 
     def compare_priors(
-        self, priors: Iterable[Any] | None = None, alpha: float = 0.05
+        self, priors: Iterable[Any] | None = None, alpha: float = 0.05, groups: Any = None
     ) -> pd.DataFrame:
         """Does shrinkage help on these data? One row a prior, judged by `loo`.
 
@@ -95,7 +125,8 @@ class ShrinkResults(Plots, Tables):
         """
         named = scores.candidates(self.solution, priors)
         fits = {name: self.with_prior(prior).solution for name, prior in named.items()}
-        return scores.compare(self.sample, fits, alpha)
+        codes = scores.group_codes(self.sample, groups)
+        return with_recommendation(*scores.compare(self.sample, fits, alpha, codes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to a versioned file, with no pickle and no training rows."""
@@ -115,3 +146,7 @@ class ShrinkResults(Plots, Tables):
         """
         sample, fit = archive.load(path, functions or {}, prior)
         return ShrinkResults(Model(sample, fit.problem), fit)
+
+
+def _restored(model: Model, states: States, robust: Inference | None) -> ShrinkResults:
+    return ShrinkResults(model, replace(fitted(model.sample, model.problem, states), robust=robust))

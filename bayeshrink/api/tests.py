@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..analysis import statistics
 from ..analysis.hypotheses import read_hypothesis
+from ..analysis.nesting import nested_f
 from ..errors import ShrinkError
 from .base import Base
 
@@ -14,8 +15,14 @@ from .base import Base
 class Tests(Base):
     @property
     def use_t(self) -> bool:
-        """Whether tests use t, as they do unless sigma is known."""
-        return self.solution.problem.sigma is None
+        """Whether tests use t, as they do unless sigma is known or the errors are robust."""
+        fit = self.solution
+        return fit.robust.df != np.inf if fit.robust else fit.problem.sigma is None
+
+    @property
+    def cov_type(self) -> str:
+        """Of least squares' errors, tests and intervals."""
+        return self.solution.robust.cov_type if self.solution.robust else "nonrobust"
 
     @property
     def tvalues(self) -> pd.Series:
@@ -49,7 +56,7 @@ class Tests(Base):
         from statsmodels.stats.contrast import ContrastResults
 
         f, rank, df = self.solution.inference.wald(*read_hypothesis(self.solution, r_matrix))
-        if self.use_t:
+        if not np.isinf(df):
             return ContrastResults(F=f, df_num=rank, df_denom=df)
         return ContrastResults(
             statistic=f * rank, distribution="chi2", df_denom=rank, dist_args=(rank,)
@@ -57,12 +64,12 @@ class Tests(Base):
 
     def compare_f_test(self, restricted: Base) -> tuple[float, float, int]:
         """Least squares' F statistic, p-value and degrees of freedom for a nested model."""
-        big, small = self.sample.ls, restricted.sample.ls
-        if (df := big.rank - small.rank) < 1 or big.n != small.n:
+        if not isinstance(restricted, Base):
             raise ShrinkError(
-                "The restricted model must have fewer coefficients, and the same rows."
+                f"restricted must be ShrinkResults, not {type(restricted).__name__}. For "
+                "statsmodels' results, use res.to_statsmodels().compare_f_test(restricted)."
             )
-        return *statistics.f_against(self.solution, small.rss, df), df
+        return nested_f(self.sample, self.solution, restricted.sample, restricted.solution)
 
     @property
     def fvalue(self) -> float:

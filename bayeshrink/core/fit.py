@@ -1,81 +1,116 @@
 """From least squares and the user's choices to a posterior."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..errors import DataError, TooFewRows
+from ..errors import DataError, ShrinkError, TooFewRows
+from .block import Passes
+from .hierarchy.fit import learn
 from .linear.aliasing import Aliasing
-from .linear.inference import Inference
+from .linear.inference import Inference, Tests
 from .linear.least_squares import LeastSquares
+from .posterior.functionals import Functionals
 from .posterior.posterior import Basis, Posterior
 from .posterior.rotated import Rotated
-from .priors.builtin import Prior
-from .priors.canonical import Canonical, Submodel, canonical_form
+from .priors.builtin import Flat, Prior, Ridge, Stein
+from .priors.canonical import Canonical, Submodel, aliasing_among, canonical_form
 from .priors.mixture import ScaleMixture
 from .priors.span import span_form
-from .structure import Terms
+from .problem import Case, Problem
+from .richer import Plain, Pooled, PooledState, Richer
+
+_LACK = {
+    Case.SATURATED: "no residual degrees of freedom",
+    Case.WIDE: "more columns than distinct rows",
+}
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Everything about a model but its rows."""
+class States(NamedTuple):
+    """A richer fit's state, and that of its flat fit if the one does not give the other."""
 
-    terms: Terms
-    prior: Prior
-    toward: Submodel | None
-    center: Array
-    sigma: float | None
-
-
-class Case(Enum):
-    """What the rows can say of the noise. This is the one place where that is decided."""
-
-    REGULAR = auto()  # They estimate it, or it is known.
-    EXACT = auto()  # There is none: the residuals are zero, though they need not have been.
-    SATURATED = auto()  # Nothing: any response would have been fitted exactly.
-
-    @staticmethod
-    def of(ls: LeastSquares, proper: bool, sigma: float | None) -> "Case":
-        if sigma is not None:
-            return Case.REGULAR
-        only_repeats = (ls.distinct <= ls.rank or ls.n <= ls.p) and not ls.featureless
-        # Least squares takes it as proof of no noise that half the rows, or more, repeat exactly.
-        convincing = not proper and ls.df >= ls.rank and ls.n > ls.p
-        if ls.df == 0 or (ls.exact and only_repeats and not convincing):
-            return Case.SATURATED
-        return Case.EXACT if ls.exact else Case.REGULAR
+    own: Any = None
+    flat: Any = None
 
 
 @dataclass(frozen=True)
 class Fit:
     problem: Problem
     ls: LeastSquares
+    prior: Prior  # The one in use.
     case: Case
     canonical: Canonical
     rotated: Rotated
     why_flat: str | None  # The reason, if nothing was shrunk.
+    why_ridge: str | None  # The reason, if the default could not be the paper's prior.
+    richer: Richer | None = None  # If there is one, `rotated` fits only the ordinary terms.
+    passes: Passes | None = None  # A richer model's rows, for its flat fit.
+    flat_state: Any = None  # Or else that fit's own state.
+    robust: Inference | None = None  # In place of the classical.
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior(self.rotated, Basis(), self.ls.p)
+        return self.richer.posterior if self.richer else Posterior(self.rotated, Basis(), self.ls.p)
+
+    @cached_property
+    def flat(self) -> "Fit":
+        """The same model with its ordinary terms unshrunk."""
+        if isinstance(self.prior, Flat):
+            return self
+        problem, earlier = replace(self.problem, prior=Flat()), self.richer and self.richer.state
+        fit = solve(problem, self.ls, self.passes, States(self.flat_state), earlier)
+        return replace(fit, robust=self.robust)
+
+    @property
+    def states(self) -> States:
+        """What makes this fit again without its rows."""
+        needs_rows = self.problem.models_noise and self.has_ols and self.flat is not self
+        flat = self.flat.richer if needs_rows else None
+        return States(self.richer and self.richer.state, flat and flat.state)
+
+    def detached(self) -> "Fit":
+        """Without its rows."""
+        return replace(self, passes=None, flat_state=self.states.flat) if self.passes else self
 
     @property
     def aliasing(self) -> Aliasing:
         """Of the posterior. Under a proper prior it has fewer aliased columns than `ls`."""
         return self.canonical.aliasing
 
+    @cached_property
+    def idle(self) -> Aliasing | None:
+        """The relation that columns obeyed if they never varied, and so were given no variance."""
+        axes, canonical, ls = self.rotated.theta.mixture.axes, self.canonical, self.ls
+        if canonical.full_rank:
+            return None
+        unused = ~axes.coefficients.any(axis=1)
+        if axes.remainder:
+            root = abs(axes.remainder.root)
+            unused &= (root if root.ndim == 1 else root.sum(axis=1)) == 0
+        if not unused.any():
+            return None
+        constant = () if ls.constant is None else np.flatnonzero(ls.constant)
+        among = {*canonical.free, *constant, *canonical.columns[unused]} - {ls.p + 1}
+        return aliasing_among(ls, list(among))
+
     @property
     def has_ols(self) -> bool:
-        return self.case is not Case.SATURATED
+        """A proper prior's fit to a design with too few rows has no least squares beside it."""
+        return self.case in (Case.REGULAR, Case.EXACT) or not self.prior.proper
+
+    @property
+    def is_ols(self) -> bool:
+        return self.why_flat is not None and self.richer is None
 
     @property
     def ols_sigma(self) -> float:
         """NaN where least squares does not exist."""
-        return self.problem.sigma or (np.sqrt(self.ls.rss / self.ls.df) if self.has_ols else np.nan)
+        if not self.has_ols:
+            return np.nan
+        return self.problem.sigma or np.sqrt(self.ls.rss / self.ls.df)
 
     @property
     def ols_df(self) -> float:
@@ -86,25 +121,90 @@ class Fit:
     def inference(self) -> Inference:
         """Least squares', which holds under any prior. It is all NaN where there is none."""
         ls = self.ls
+        if self.robust:
+            return self.robust
         if not self.has_ols:
             nothing = np.full(ls.p, np.nan)
             return Inference(nothing, nothing[:, None], np.nan, self.aliasing)
+        if self.problem.beyond_theory and self.flat.richer:
+            return replace(self.flat.richer.inference(ls.aliasing), approximate=True)
         return Inference(ls.params, self.ols_sigma * ls.basis, self.ols_df, ls.aliasing)
+
+    def tests(self, functionals: Functionals) -> Tests:
+        """Least squares' tests of the same functionals as a posterior's."""
+        tests = self.inference.tests(functionals.dense[:, : self.ls.p])
+        if not (self.has_ols and self.problem.structured and self.flat.richer):
+            return tests
+        whole, lost = self.flat.richer.tests(functionals), 0 * tests.estimate  # NaN if aliased.
+        return Tests(whole.estimate + lost, whole.se + lost, whole.df)
+
+    def require_theory(self, what: str) -> None:
+        """Refuse a model that the paper's theory of risk does not cover."""
+        if self.richer:
+            cause = self.problem.beyond_theory or "the flexible prior"
+            raise ShrinkError(
+                f"{what} rests on the paper's theory, which does not cover a model with {cause}. "
+                "Use compare_priors() to see how well it predicts."
+            )
+        self.require_ols(what)
 
     def require_ols(self, what: str) -> None:
         if not self.has_ols:
             raise DataError(
                 f"{what} needs least squares, which does not exist here: {self.ls.n} rows for "
-                f"{self.ls.p} coefficients leave no residual degrees of freedom. Use loo() to "
-                "judge the fit."
+                f"{self.ls.p} coefficients leave {_LACK[self.case]}. Use loo() to judge the fit."
             )
 
 
-def solve(problem: Problem, ls: LeastSquares) -> Fit:
-    prior, sigma = problem.prior, problem.sigma
-    case = Case.of(ls, prior.proper, sigma)
-    if case is Case.SATURATED and not prior.proper:
-        raise _too_few_rows(ls, 'Use more rows, fewer terms, or prior="ridge".')
+def choose_prior(problem: Problem, ls: LeastSquares) -> tuple[Prior, Case, str | None]:
+    """The prior to use, the case under it, and why it is ridge if that was not asked for."""
+    prior, beyond = problem.prior or Stein(), problem.beyond_theory
+    if beyond and problem.prior is None:
+        return Ridge(), Case.of(problem, ls, proper=True), f"the model has {beyond}"
+    if beyond and not (prior.proper or isinstance(prior, Flat)):
+        raise ShrinkError(
+            f"The {prior.label} prior is for the paper's model, and this one has {beyond}. "
+            'Leave prior out, or use "ridge" or "flat".'
+        )
+    case = Case.of(problem, ls, prior.proper)
+    if prior.proper or case not in _LACK or (case is Case.WIDE and isinstance(prior, Flat)):
+        return prior, case, None
+    if problem.prior is not None:
+        raise _too_few_rows(ls, case, 'Use more rows, fewer terms, or prior="ridge".')
+    return Ridge(), Case.of(problem, ls, proper=True), f"the rows leave {_LACK[case]}"
+
+
+def solve(
+    problem: Problem,
+    ls: LeastSquares,
+    passes: Passes | None = None,
+    saved: States | None = None,
+    earlier: Any = None,
+) -> Fit:
+    """A richer model needs its rows, what was `saved` of it, or its state under another prior."""
+    fit = _solve_ordinary(problem, ls)
+    if not problem.beyond_theory:
+        return fit
+    own, flat = saved or States()
+    richer = _enrich(Plain(problem, fit.canonical, fit.rotated), passes, own, earlier)
+    return replace(fit, richer=richer, passes=passes, flat_state=flat)
+
+
+def _enrich(plain: Plain, passes: Passes | None, state: Any, earlier: Any) -> Richer:
+    if isinstance(state, PooledState):
+        return Pooled.of(plain, *state)
+    if isinstance(earlier, PooledState):
+        return Pooled.of(plain, earlier.learned)
+    if passes is None:
+        raise DataError(
+            "This prior needs the training rows, which a saved fit does not hold, nor a copy of a "
+            "fit to partitioned data. Fit the model again."
+        )
+    return Pooled.of(plain, learn(plain.problem.terms.structure, passes, plain.canonical.ls))
+
+
+def _solve_ordinary(problem: Problem, ls: LeastSquares) -> Fit:
+    sigma, (prior, case, why_ridge) = problem.sigma, choose_prior(problem, ls)
     # Only the constant stays free by default, unless that would leave two of three to shrink.
     toward = problem.toward or Submodel((), constant=prior.proper or ls.rank != 3)
 
@@ -115,7 +215,7 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
 
     canonical = form(problem.center, prior.proper)
     if sigma is None and canonical.p0 == ls.n:
-        raise _too_few_rows(ls, "Use more rows, or leave fewer terms unshrunk.")
+        raise _too_few_rows(ls, Case.SATURATED, "Use more rows, or leave fewer terms unshrunk.")
 
     mixture = _mixture(prior, canonical, case)
     why_flat = mixture if isinstance(mixture, str) else None
@@ -126,7 +226,8 @@ def solve(problem: Problem, ls: LeastSquares) -> Fit:
     # In a saturated fit, rows beyond the rank repeat others, and must not drive g to infinity.
     repeats = case is Case.SATURATED and mixture.log_density is not None
     df = 0 if repeats else ls.n - canonical.p0 - mixture.axes.seen
-    return Fit(problem, ls, case, canonical, Rotated(canonical, mixture, df, sigma), why_flat)
+    rotated = Rotated(canonical, mixture, df, sigma)
+    return Fit(problem, ls, prior, case, canonical, rotated, why_flat, why_ridge)
 
 
 def _mixture(prior: Prior, canonical: Canonical, case: Case) -> ScaleMixture | str:
@@ -141,9 +242,10 @@ def _mixture(prior: Prior, canonical: Canonical, case: Case) -> ScaleMixture | s
     return mixture
 
 
-def _too_few_rows(ls: LeastSquares, remedy: str) -> TooFewRows:
-    repeats = f" ({ls.df} repeated)" if ls.df else ""
+def _too_few_rows(ls: LeastSquares, case: Case, remedy: str) -> TooFewRows:
+    repeats = f" ({ls.df} repeated)" if ls.df and case is Case.SATURATED else ""
+    why = "from which to estimate the noise" if case is Case.SATURATED else "for least squares"
     return TooFewRows(
-        f"Too few rows: {ls.n}{repeats} for {ls.p} coefficients leaves no residual degrees "
-        f"of freedom from which to estimate the noise. {remedy}"
+        f"Too few rows: {ls.n}{repeats} for {ls.p} coefficients leaves {_LACK[case]} {why}. "
+        + remedy
     )

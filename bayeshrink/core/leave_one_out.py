@@ -5,6 +5,7 @@ those for which a formula would cost more or lose its digits, and those that a p
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def leave_one_out(fit: Fit, passes: Passes, groups: Indices | None = None) -> Ar
 
 
 def _method(fit: Fit) -> _Method:
-    prior, shrinks = fit.problem.prior, fit.why_flat is None
+    prior, shrinks = fit.prior, fit.why_flat is None
     if type(prior) not in (Flat, Stein, Adaptive, Ridge):
         # It may lean on the rows in any way, so only leverage can tell how much.
         return _Method(under_fixed_prior, lambda u: 5 * _leverage(u), 5 * _BUDGET)
@@ -119,7 +120,7 @@ class _Sweep:
         u, y = u.reshape(count, size, -1), (matrix[:, p] - origin).reshape(count, size)
 
         which = np.flatnonzero(~self._leaning(group, u))
-        if fit.ls.df <= size and not fit.problem.prior.proper and fit.problem.sigma is None:
+        if fit.ls.df <= size and not fit.prior.proper and fit.problem.sigma is None:
             return  # Too few rows are left.
         nodes, rank = len(self.post.weights), self.post.rank
         fits = 2 if self.method.formula is under_stein and not self.method.influence else nodes
@@ -152,7 +153,7 @@ class _Sweep:
     def _leaning(self, group: Indices, u: Array) -> Mask:
         """Note the groups that are all but alone in informing something that has no prior."""
         fit, post, found = self.fit, self.post, np.zeros(len(u), bool)
-        width = post.flat if fit.problem.prior.proper else post.rank
+        width = post.flat if fit.prior.proper else post.rank
         for i in np.flatnonzero(_leverage(u[:, :, :width]) > 1 - CANCELLED):
             fitted, s, theta = np.linalg.svd(u[i, :, :width], full_matrices=False)
             if (alone := s * s > 1 - CANCELLED).any():
@@ -259,7 +260,10 @@ def _refitted(fit: Fit, own: Array, others: Triangle) -> Array:
     if not others.rows:
         return scores
     try:
-        refit = solve(fit.problem, LeastSquares(others, p, max(1, fit.ls.distinct - len(own))))
+        refit = solve(
+            replace(fit.problem, prior=fit.prior),
+            LeastSquares(others, p, max(1, fit.ls.distinct - len(own))),
+        )
     except ShrinkError:  # Too few rows are left.
         return scores
     known = refit.aliasing.estimable(own[:, :p])

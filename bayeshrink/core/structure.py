@@ -43,13 +43,15 @@ class Structure:
 
 
 class Group(NamedTuple):
-    """The columns of a term with a factor, whose level effects are exchangeable a priori.
+    """A term with a factor, whose level effects are exchangeable a priori.
 
-    Independent effects give the coefficients the covariance root @ root.T. If the term is `pure`
-    (it has no numeric factor), that makes its variance 1 when the levels are equally common.
+    Independent effects give the coefficients of `columns` the covariance root @ root.T. The first
+    `own` are the term's. Any others are its margins, which its contrasts draw in. If the term is
+    `pure` (it has no numeric factor), its variance is 1 when the levels are equally common.
     """
 
     columns: list[int]
+    own: int
     root: Array
     pure: bool
 

@@ -13,6 +13,7 @@ from ..core.priors.canonical import Submodel
 from ..core.structure import Group, OrdinaryTerm, Structure
 from ..errors import FormulaError, ShrinkError, suggestion
 from .design import Design, TermInfo
+from .effects import level_groups
 from .terms import Parser, Term, term_name
 from .tokens import column_atom, tokenize
 
@@ -22,6 +23,7 @@ class DesignTerms:
     """A design as the core's Terms."""
 
     design: Design
+    saved_groups: list[Group] | None = None  # From a file, in place of the design's own.
 
     @property
     def names(self) -> list[str]:
@@ -29,19 +31,28 @@ class DesignTerms:
 
     @cached_property
     def groups(self) -> list[Group]:
+        if self.saved_groups is not None:
+            return self.saved_groups
         return level_groups(self.design) if self.design.formula else []
 
     @cached_property
     def structure(self) -> Structure:
+        design, richer = self.design, self.design.richer
+        if design.formula is None:
+            return Structure(
+                [OrdinaryTerm(name, [j], [name], True) for j, name in enumerate(self.names)]
+            )
         ordinary = []
-        for term in self.design.terms:
-            factors = [self.design.factors[i] for i in term.factors]
+        for term in design.terms:
+            factors = [design.factors[i] for i in term.factors]
             names, numeric = (
                 [f.expression.name for f in factors],
                 not any(f.levels for f in factors),
             )
             ordinary.append(OrdinaryTerm(term.name, term.columns, names, numeric))
-        return Structure(ordinary)
+        if richer is None:
+            return Structure(ordinary)
+        return Structure(ordinary, richer.pooled, richer.curves, richer.variance)
 
 
 def submodel(design: Design, toward: Any, spans_constant: bool) -> Submodel | None:
@@ -120,26 +131,3 @@ def coefficient_vector(name: str, values: Any, names: list[str], complete: bool)
             "or a dict or Series by name."
         )
     return vector
-
-
-def level_groups(design: Design) -> list[Group]:
-    """A Group for each piece that has a categorical factor, and no numeric one of many columns."""
-    groups = []
-    for piece in (piece for term in design.terms for piece in term.pieces):
-        codings = [coding for coding in piece.codings if coding is not None]
-        single = all(design.factors[i].width == 1 for i in piece.factors)
-        if codings and single and piece.stop > piece.start:
-            root: Any = np.ones((1, 1))
-            for coding in codings:
-                root = np.kron(_effects_root(coding), root)
-            pure = len(codings) == len(piece.factors)
-            groups.append(Group(list(range(piece.start, piece.stop)), root, pure))
-    return groups
-
-
-def _effects_root(coding: Array) -> Array:
-    """The coefficients that each level's effect gives. A reduced coding sees only contrasts."""
-    columns, levels = coding.shape
-    if columns < levels:
-        coding = coding - coding.mean(axis=1, keepdims=True)
-    return np.linalg.pinv(coding.T) * np.sqrt(levels / min(columns, max(1, levels - 1)))

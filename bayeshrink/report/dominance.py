@@ -155,6 +155,6 @@ def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) ->
         signal=study.signal(study.estimate),
         subject=sample.describe_future(None if at_training_rows else study.risk.future.m),
         at_training_rows=at_training_rows,
-        prior=fit.problem.prior.label,
+        prior=fit.prior.label,
         why_flat=fit.why_flat,
     )

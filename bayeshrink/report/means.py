@@ -23,7 +23,7 @@ def overview(sample: Sample, fit: Fit) -> Cells:
     misfit, df = float(np.sum(canonical.y[canonical.p0 :] ** 2)), canonical.d
     left = [
         ("No. Means:", f"{fit.ls.p}"),
-        ("Prior:", one_line(fit.problem.prior.label)),
+        ("Prior:", one_line(fit.prior.label)),
         ("Toward:", "nothing" if fit.why_flat else _target(fit).removeprefix("the ")),
         ("Typical s.e. (known):", number(float(np.median(lengths(fit.ls.basis.T))))),
     ]
@@ -81,6 +81,6 @@ def _claim(sample: Sample, fit: Fit) -> str:
             f"For {subject}, this fit dominates the unshrunk one ({BASIS[verdict.evidence]}). "
             f"For another covariance, check {more}."
         )
-    if isinstance(fit.problem.prior, Targeted):
+    if isinstance(fit.prior, Targeted):
         return f"This prior is built to dominate at its target alone. {more} gives the sizes."
     return f"This prior is not guaranteed to beat the unshrunk means. {more} finds its worst case."

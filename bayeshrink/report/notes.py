@@ -3,18 +3,45 @@
 from collections.abc import Iterator
 
 from ..analysis import statistics
-from ..core.fit import Case, Fit
+from ..core.fit import Fit
 from ..core.priors.builtin import Targeted
+from ..core.problem import Case
 from ..errors import listing
 from ..sample.sample import Sample
 from .dominance import BASIS
+from .fresh_rows import fresh_rows_note
 from .text import percent
 
 
 def notes(sample: Sample, fit: Fit) -> list[str]:
+    if fit.richer:
+        return [*_richer(fit), *fit.richer.notes(), *_data(sample, fit)]
     if fit.why_flat:
         return [" ".join(_why_flat(fit)), *_data(sample, fit)]
-    return [" ".join(_shrinkage(fit)), *_claims(sample, fit), *_data(sample, fit)]
+    why = _why_ridge(fit)
+    if not fit.has_ols and (largest := sample.largest_term()):
+        why = f"{why} {largest}"
+    first = [why] if fit.why_ridge else []
+    return [*first, " ".join(_shrinkage(fit)), *_claims(sample, fit), *_data(sample, fit)]
+
+
+def _richer(fit: Fit) -> Iterator[str]:
+    if fit.why_ridge:
+        yield _why_ridge(fit)
+    yield (
+        "The paper's minimax guarantee does not cover this model, and its variances are integrated "
+        "out numerically. compare_priors() shows how well it predicts."
+    )
+    if fit.has_ols and fit.problem.beyond_theory:
+        allow = ", allow for the groups," if fit.problem.terms.structure.pooled else ""
+        yield (
+            "The tests and confidence intervals come from the same model with its ordinary terms "
+            f"unshrunk{allow} and are approximate."
+        )
+
+
+def _why_ridge(fit: Fit) -> str:
+    return f"The prior is ridge, and not the paper's Stein prior, because {fit.why_ridge}."
 
 
 def _were(n: int, noun: str) -> str:
@@ -69,7 +96,7 @@ def _claims(sample: Sample, fit: Fit) -> Iterator[str]:
             f"For {subject}, this fit dominates least squares ({BASIS[verdict.evidence]}). "
             "To predict anything else, check dominance(new_data)."
         )
-    elif isinstance(fit.problem.prior, Targeted):
+    elif isinstance(fit.prior, Targeted):
         yield (
             "This prior is built to dominate least squares at its target, and promises nothing "
             "elsewhere. dominance(new_data) gives the sizes."
@@ -79,6 +106,7 @@ def _claims(sample: Sample, fit: Fit) -> Iterator[str]:
             f"For {subject}, this prior is not guaranteed to dominate least squares. dominance() "
             "finds its worst case there, and dominance(new_data) elsewhere."
         )
+    yield fresh_rows_note(fit)
     yield (
         "The shrunken coefficients and their credible intervals serve prediction. For a claim "
         "about one coefficient, use OLS's interval and p-value."
@@ -86,6 +114,11 @@ def _claims(sample: Sample, fit: Fit) -> Iterator[str]:
 
 
 def _data(sample: Sample, fit: Fit) -> Iterator[str]:
+    if fit.robust and fit.robust.cov_type != "nonrobust":
+        yield (
+            f"Least squares' errors, tests and intervals are robust ({fit.robust.cov_type}). "
+            "Credible and predictive intervals still assume the model's noise."
+        )
     if sample.incomplete:
         yield f"{_were(sample.incomplete, 'row')} dropped for missing values."
     names = sample.design.names
@@ -96,6 +129,9 @@ def _data(sample: Sample, fit: Fit) -> Iterator[str]:
             f"Aliased (a linear combination of earlier columns), and so given no coefficient"
             f"{whose}: {listing(aliased, 20)}."
         )
+    if fit.idle:
+        idle = listing((names[j] for j in fit.idle.aliased), 20)
+        yield f"Never varied in the rows fitted, and so given no effect and no interval: {idle}."
     single = [f.expression.name for f in sample.design.factors if f.levels and len(f.levels) == 1]
     if single:
         yield f"Only one level occurs in the rows fitted for {listing(single)}."

@@ -2,12 +2,15 @@
 
 import html
 
+import numpy as np
 from statsmodels.iolib.summary import Summary
 
 from ..analysis import statistics
 from ..arrays import Array, tails
 from ..core.fit import Fit
+from ..sample.means import MeansSample
 from ..sample.sample import Sample
+from . import means
 from .notes import notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
@@ -16,14 +19,13 @@ _TITLE = "Bayesian Shrinkage Regression Results"
 
 
 def summarise(sample: Sample, fit: Fit, alpha: float) -> Summary:
+    if isinstance(sample, MeansSample):
+        title, cells, said = means.TITLE, means.overview(sample, fit), means.notes(sample, fit)
+    else:
+        title, cells, said = _TITLE, _overview(sample, fit), notes(sample, fit)
     summary = ShrinkSummary()
-    summary.tables = [
-        Table(_overview(sample, fit), title=_TITLE),
-        _coefficients(sample, fit, alpha),
-    ]
-    summary.add_extra_txt(
-        [f"[{i}] {one_line(note)}" for i, note in enumerate(notes(sample, fit), 1)]
-    )
+    summary.tables = [Table(cells, title=title), _coefficients(sample, fit, alpha)]
+    summary.add_extra_txt([f"[{i}] {one_line(note)}" for i, note in enumerate(said, 1)])
     return summary
 
 
@@ -32,7 +34,7 @@ def _overview(sample: Sample, fit: Fit) -> Cells:
     estimated = fit.problem.sigma is None
     left = [
         ("Dep. Variable:", one_line(sample.design.response.expression.name)),
-        ("Prior:", one_line(fit.problem.prior.label)),
+        ("Prior:", one_line(fit.prior.label)),
         ("No. Observations:", f"{fit.ls.n}{weighted}"),
         ("Df Residuals:", f"{fit.ls.df}"),
         ("Df Model:", f"{statistics.df_model(fit)}"),
@@ -43,11 +45,15 @@ def _overview(sample: Sample, fit: Fit) -> Cells:
         ("Effective coefficients:", f"{found.edf:.2f}"),
         ("Noise s.d.:" if estimated else "Noise s.d. (known):", number(found.scale**0.5)),
         (
-            "Prob (OLS F-statistic):",
+            f"Prob ({_classical(fit)} F-statistic):",
             f"{statistics.overall_f(fit)[1]:.3g}" if fit.has_ols else "none",
         ),
     ]
     return [[*a, *b] for a, b in zip(left, right, strict=True)]
+
+
+def _classical(fit: Fit) -> str:
+    return "Flat" if fit.problem.beyond_theory else "OLS"
 
 
 def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
@@ -62,9 +68,9 @@ def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
     groups = {f"Shrunken, {coverage(alpha)} credible": 3}
     if fit.has_ols:
         columns += estimates(statistics.ols_estimates(fit, alpha))
-        test = "P>|t|" if fit.problem.sigma is None else "P>|z|"
+        test = "P>|z|" if np.isinf(fit.inference.tests().df).all() else "P>|t|"
         columns.append([test, *(f"{p:.3f}" for p in fit.inference.tests().pvalue())])
-        groups[f"OLS, {coverage(alpha)} confidence"] = 4
+        groups[f"{_classical(fit)}, {coverage(alpha)} confidence"] = 4
     return Table([list(row) for row in zip(*columns, strict=True)], groups)
 
 
@@ -81,7 +87,7 @@ class ShrinkSummary(Summary):
     def as_text(self) -> str:
         overview, coefficients = self.tables
         rule = "=" * WIDTH
-        lines = [_TITLE.center(WIDTH).rstrip(), rule]
+        lines = [overview.title.center(WIDTH).rstrip(), rule]
         for name, value, other_name, other_value in overview.rows:
             left = f"{name} {value:>{37 - len(name)}}  "
             lines.append(justified(left, f"{other_name:<26}{other_value:>12}"))

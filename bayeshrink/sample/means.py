@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..arrays import Array
 from ..core.block import Block
+from ..core.fit import Fit
 from ..core.linear.aliasing import TOLERANCE, Aliasing, lengths
 from ..core.linear.covariance import as_covariance, by_label, covariance_root, semidefinite_root
 from ..core.linear.least_squares import LeastSquares
@@ -36,7 +37,9 @@ class MeansSample(Sample):
         "rows. To score a new draw y, use get_prediction(future_cov).joint_logpdf(y)."
     )
 
-    def rows(self, new_data: Any, weights: Any, aliasing: Aliasing) -> "MeansRows":
+    def rows(
+        self, new_data: Any, weights: Any, aliasing: Aliasing, unseen: str = "raise"
+    ) -> "MeansRows":
         if weights is not None:
             raise ShrinkError("ShrinkMeans takes no weights. Scale the future covariance instead.")
         names, root, name = self.design.names, self.ls.basis, "The future covariance"
@@ -50,7 +53,12 @@ class MeansSample(Sample):
             _check_ratio(ratio, "is singular, and its standard deviations differ")
         return MeansRows(names, self.ls.params, root)
 
-    def future(self, new_data: Any, weights: Any) -> Triangle:
+    def to_predict(
+        self, fit: Fit, new_data: Any, weights: Any, unseen: str = "raise", once: bool = False
+    ) -> Rows:
+        return self.rows(new_data, weights, fit.aliasing)
+
+    def future(self, new_data: Any, weights: Any, unseen: str = "raise") -> Triangle:
         whitener = self.rows(new_data, weights, self.ls.aliasing).whitener
         gains = np.linalg.svd(whitener @ self.ls.basis, compute_uv=False)
         _check_ratio(

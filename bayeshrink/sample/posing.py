@@ -6,15 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..core.fit import Fit, Problem, solve
-from ..core.priors.builtin import as_prior, positive
+from ..core.fit import Fit, States, solve
+from ..core.priors.builtin import Prior, as_prior, positive
+from ..core.problem import Problem
 from ..errors import ShrinkError, TooFewRows
 from ..formula.structure import DesignTerms, coefficient_vector, submodel
 from .sample import Sample
 
 
-def pose(sample: Sample, prior: Any, toward: Any, center: Any, sigma: Any) -> Problem:
-    design, ls = sample.design, sample.ls
+def pose(
+    sample: Sample,
+    prior: Any,
+    toward: Any,
+    center: Any,
+    sigma: Any,
+    noise: str = "normal",
+    variance: str | None = None,
+) -> Problem:
+    design, ls, richer = sample.design, sample.ls, sample.design.richer
     shift = np.zeros(ls.p)
     if center is not None:
         shift = coefficient_vector("center", center, design.names, complete=False)
@@ -23,20 +32,31 @@ def pose(sample: Sample, prior: Any, toward: Any, center: Any, sigma: Any) -> Pr
         shift = np.nan_to_num(shift)
     return Problem(
         DesignTerms(design),
-        as_prior(prior).bind(sample.future),
+        _bound(sample, prior),
         submodel(design, toward, ls.constant is not None),
         shift,
         None if sigma is None else positive("sigma", sigma),
+        bool(richer and (richer.pooled or richer.curves)),
+        noise,
+        variance if variance == "mean" or (richer and richer.variance) else None,
     )
 
 
 def with_prior(sample: Sample, problem: Problem, prior: Any) -> Problem:
-    return replace(problem, prior=as_prior(prior).bind(sample.future))
+    return replace(problem, terms=DesignTerms(sample.design), prior=_bound(sample, prior))
 
 
-def fitted(sample: Sample, problem: Problem) -> Fit:
+def _bound(sample: Sample, prior: Any) -> Prior | None:
+    return None if prior is None else as_prior(prior).bind(sample.future)
+
+
+def fitted(
+    sample: Sample, problem: Problem, saved: States | None = None, earlier: Any = None
+) -> Fit:
     try:
-        return solve(problem, sample.ls)
+        return solve(
+            problem, sample.ls, sample.training() if sample.source else None, saved, earlier
+        )
     except TooFewRows as error:
         raise TooFewRows(" ".join([str(error), *_causes_of_few_rows(sample)])) from None
 
@@ -44,6 +64,5 @@ def fitted(sample: Sample, problem: Problem) -> Fit:
 def _causes_of_few_rows(sample: Sample) -> Iterator[str]:
     if sample.incomplete:
         yield f"Another {sample.incomplete:,} rows were dropped for missing values."
-    widest = max(sample.design.terms, key=lambda term: len(term.columns))
-    if len(widest.columns) > 1:
-        yield f"The largest term, {widest.name!r}, has {len(widest.columns):,} columns."
+    if largest := sample.largest_term():
+        yield largest

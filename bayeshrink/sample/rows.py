@@ -153,30 +153,49 @@ class NewRows(SourceRows):
 
     aliasing: Aliasing
     scored: bool = False  # They come with responses.
+    unseen: str = "raise"
+    idle: Aliasing | None = None  # Columns that the fit could not use, as they never varied.
 
     @property
     def index(self) -> pd.Index:
         return self.source.index
 
     def encoder(self) -> Callable[[Iterable[Chunk]], Iterator[Block]]:
-        return partial(_estimable, self.design, self.aliasing, self.scored)
+        encode = partial(self.design.encode, labelled=self.scored, unseen=self.unseen)
+        return partial(_screened, encode, self.design.names, self.aliasing, self.idle)
 
 
-def _estimable(
-    design: Design, aliasing: Aliasing, scored: bool, chunks: Iterable[Chunk]
+def _screened(
+    encode: Callable[[Chunk], Block],
+    names: list[str],
+    aliasing: Aliasing,
+    idle: Aliasing | None,
+    chunks: Iterable[Chunk],
 ) -> Iterator[Block]:
-    lost = 0
-    for block in _placed(partial(design.encode, labelled=scored), chunks):
+    lost, moved = 0, set[int]()
+    for block in _placed(encode, chunks):
         if len(aliasing.aliased):
             estimable = np.flatnonzero(aliasing.estimable(block.x))
             lost, block = lost + len(block) - len(estimable), block.take(estimable)
+        if idle:
+            odd = block.x[~idle.estimable(block.x)]
+            usual = np.isclose(odd[:, idle.aliased], odd[:, idle.kept] @ idle.relation, atol=0)
+            moved.update(idle.aliased[~usual.all(axis=0)].tolist())
         if len(block):
             yield block
     if lost:
-        warnings.warn(
+        _warn(
             f"{lost:,} new row(s) are left out: they depend on a coefficient that least "
             "squares cannot estimate from the training rows, among "
-            f"{listing(design.names[j] for j in aliasing.aliased)}.",
-            ShrinkWarning,
-            stacklevel=2,
+            f"{listing(names[j] for j in aliasing.aliased)}."
         )
+    if moved:
+        _warn(
+            f"{listing(names[j] for j in sorted(moved))} never varied in the training rows, but "
+            "does in the new ones. Its effect is unknown, and predictions and intervals leave it "
+            "out. To allow for it, fit rows in which it varies, or state a Ridge(penalty)."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ShrinkWarning, stacklevel=3)

@@ -4,21 +4,24 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..core.block import Block
+from ..core.fit import Fit
 from ..core.linear.aliasing import Aliasing
 from ..core.linear.least_squares import LeastSquares
 from ..core.linear.triangle import Triangle
+from ..data.columns import as_labels
 from ..data.frames import read_weights
 from ..data.sources import InMemory, Source
-from ..errors import DataError, ShrinkWarning
+from ..errors import DataError, ShrinkError, ShrinkWarning
 from ..formula.design import Design
 from ..formula.new_rows import new_source
 from ..formula.survey import no_rows
 from .rows import NewRows, Rows, TrainingRows
+from .spare import SpareColumns
 from .totals import Totals
 
 _TYPICAL = 5  # Against weights this many times larger or smaller, a default of 1 is suspect.
@@ -32,6 +35,7 @@ class Sample:
     weighted: bool = False
     weight_column: str | None = None
     source: Source | None = None
+    spare: SpareColumns | None = None
 
     without_rows: ClassVar[str] = (
         "This needs the training rows, which a saved fit does not hold, nor a copy of a fit to "
@@ -40,14 +44,42 @@ class Sample:
 
     def __getstate__(self) -> dict[str, Any]:
         """A stream or a Dask frame stays behind: it may not pickle, or exist elsewhere."""
-        return vars(self) if isinstance(self.source, InMemory) else vars(self) | {"source": None}
+        source = self.source if isinstance(self.source, InMemory) else None
+        return vars(self) | {"source": source, "spare": None}
+
+    def detached(self) -> Self:
+        """Without its rows."""
+        return replace(self, source=None, spare=None)
+
+    def column(self, name: str) -> Any:
+        """The labels of the rows fitted in any column of the data."""
+        rows = self.training()
+        if name in self.design.columns(labelled=True):
+            source = rows.source
+        elif self.spare is None:
+            raise DataError(f"This fit holds no column {name!r}. Pass its values instead.")
+        elif not (source := self.spare.source(name)).index.equals(rows.source.index):
+            raise DataError(f"The data's rows have changed since the fit, so {name!r} is lost.")
+        parts = (as_labels(chunk.columns[name]) for chunk in source.chunks(2**14))
+        return np.concatenate([p.spread(p.values, None, object) for p in parts])[rows.positions]
 
     def training(self) -> TrainingRows:
         if self.source is None:
             raise DataError(self.without_rows)
         return TrainingRows(self.design, self.source, self.ls.n)
 
-    def new(self, data: Any, weights: Any, aliasing: Aliasing, scored: bool = False) -> NewRows:
+    def new(
+        self,
+        data: Any,
+        weights: Any,
+        aliasing: Aliasing,
+        scored: bool = False,
+        unseen: str = "raise",
+        once: bool = False,
+    ) -> NewRows:
+        """Rows that are to be read only `once` need not be guarded against change."""
+        if unseen not in ("raise", "nan"):
+            raise ShrinkError(f"unseen must be 'raise' or 'nan', not {unseen!r}.")
         weights = self.weight_column if weights is None else weights
         typical = np.exp(self.ls.triangle.log_weights / self.ls.n)
         if weights is None and not 1 / _TYPICAL <= typical <= _TYPICAL:
@@ -57,13 +89,13 @@ class Sample:
                 ShrinkWarning,
                 stacklevel=4,
             )
-        source = new_source(self.design, data, weights, scored)
-        return NewRows(self.design, source, aliasing, scored)
+        source = new_source(self.design, data, weights, scored, once)
+        return NewRows(self.design, source, aliasing, scored, unseen)
 
-    def rows(self, new_data: Any, weights: Any, aliasing: Aliasing) -> Rows:
+    def rows(self, new_data: Any, weights: Any, aliasing: Aliasing, unseen: str = "raise") -> Rows:
         """The rows to predict: by default, those that were fitted."""
         if new_data is not None:
-            return self.new(new_data, weights, aliasing)
+            return self.new(new_data, weights, aliasing, unseen=unseen)
         rows = self.training()
         if weights is None:
             return rows
@@ -71,19 +103,36 @@ class Sample:
             raise DataError("Without new_data, weights must be numbers, not a column's name.")
         return replace(rows, weights=read_weights(rows.align(weights, "weights")))
 
-    def future(self, new_data: Any, weights: Any) -> Triangle:
+    def to_predict(
+        self, fit: Fit, new_data: Any, weights: Any, unseen: str = "raise", once: bool = False
+    ) -> Rows:
+        """As `rows`, screened for all that this fit cannot speak of."""
+        if new_data is None:
+            return self.rows(None, weights, fit.aliasing)
+        rows = self.new(new_data, weights, fit.aliasing, unseen=unseen, once=once)
+        return replace(rows, idle=fit.idle) if fit.idle else rows
+
+    def future(self, new_data: Any, weights: Any, unseen: str = "raise") -> Triangle:
         """The triangle of the weighted design of the rows whose responses are to come."""
         ls = self.ls
         if new_data is None and weights is None:
             return Triangle(ls.x, ls.n)
-        rows = self.rows(new_data, weights, ls.aliasing)
-        if isinstance(rows, NewRows):
-            triangle = rows.fold(partial(_stacked, ls.p), Triangle.merge)
+        if new_data is None:
+            triangle = _stacked(ls.p, self.rows(None, weights, ls.aliasing).blocks())
         else:
-            triangle = _stacked(ls.p, rows.blocks())
+            rows = self.new(new_data, weights, ls.aliasing, unseen=unseen, once=True)
+            triangle = rows.fold(partial(_stacked, ls.p), Triangle.merge)
         if not triangle.rows:
             raise DataError("new_data has no complete row that can be predicted.")
         return triangle
+
+    def largest_term(self) -> str | None:
+        """A sentence on the likeliest cause of too many columns, such as an identifier."""
+        terms = self.design.terms if self.design.formula else []
+        widest = max(terms, key=lambda term: len(term.columns), default=None)
+        if widest is None or len(widest.columns) < 2:
+            return None
+        return f"The largest term, {widest.name!r}, has {len(widest.columns):,} columns."
 
     def describe_future(self, rows: int | None) -> str:
         """`rows` is None for the training rows."""
@@ -92,7 +141,9 @@ class Sample:
         return "this new row" if rows == 1 else f"these {rows:,} new rows"
 
 
-def read_sample(design: Design, source: Source, weights: Any, missing: str) -> Sample:
+def read_sample(
+    design: Design, source: Source, weights: Any, missing: str, spare: SpareColumns | None
+) -> Sample:
     """Make the one pass that least squares needs."""
     totals = source.fold(partial(Totals.of, design, missing), Totals.merge, design.chunk_size)
     if not totals.triangle.rows:
@@ -101,7 +152,7 @@ def read_sample(design: Design, source: Source, weights: Any, missing: str) -> S
         totals.least_squares(len(design.names)),
         weights if isinstance(weights, str) else None,
     )
-    return Sample(design, ls, totals.incomplete, weights is not None, column, source)
+    return Sample(design, ls, totals.incomplete, weights is not None, column, source, spare)
 
 
 def _stacked(p: int, blocks: Iterable[Block]) -> Triangle:

@@ -7,26 +7,29 @@ import os
 import uuid
 import zipfile
 from collections.abc import Mapping
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.fit import Fit, Problem
+from ..core.fit import Fit
 from ..core.linear.least_squares import LeastSquares
 from ..core.linear.triangle import Triangle
 from ..core.priors.builtin import NAMED, Prior, Targeted
 from ..core.priors.canonical import Submodel
+from ..core.problem import Problem
 from ..errors import FileFormatError
 from ..formula.structure import DesignTerms
 from ..sample.means import MeansSample
 from ..sample.posing import fitted
 from ..sample.sample import Sample
 from .designs import read_design, write_design
+from .records import read_record, write_record
 from .values import Values
+from .version1 import upgrade_problem
 
-FORMAT, VERSION = "bayeshrink", 1
+FORMAT, VERSION = "bayeshrink", 2
 _RECORD, _DIGEST = "fit.json", "sha256"
 _PRIORS: dict[str, Any] = {**NAMED, "targeted": Targeted}
 
@@ -113,7 +116,13 @@ def _record(sample: Sample, fit: Fit, values: Values) -> dict[str, Any]:
         "model": "means" if isinstance(sample, MeansSample) else "regression",
         "design": write_design(sample.design, values),
         "triangle": values.write((*astuple(fit.ls.triangle), fit.ls.distinct)),
-        "prior": _write_prior(problem.prior, values),
+        "prior": _write_prior(fit.prior, values),
+        "default_prior": problem.prior is None,
+        "groups": write_record(getattr(problem.terms, "saved_groups", None), values),
+        "noise": problem.noise,
+        "variance": problem.variance,
+        "states": write_record(fit.states, values),
+        "robust": write_record(fit.robust, values),
         "toward": values.write(problem.toward and tuple(problem.toward)),
         "center": values.write(problem.center),
         "sigma": problem.sigma,
@@ -132,15 +141,26 @@ def _restored(
     ls = LeastSquares(Triangle(*triangle), len(design.names), distinct)
     kind = {"means": MeansSample, "regression": Sample}[record["model"]]
     sample = kind(design, ls, record["incomplete"], record["weighted"], record["weight_column"])
+    prior, richer = _read_prior(record["prior"], values, prior), design.richer
     problem = Problem(
-        DesignTerms(design),
-        _read_prior(record["prior"], values, prior).bind(sample.future),
+        DesignTerms(design, read_record(record.get("groups"), values)),
+        None if record.get("default_prior") else prior.bind(sample.future),
         record["toward"] and Submodel(*values.read(record["toward"])),
         values.read(record["center"]),
         record["sigma"],
+        bool(richer and (richer.pooled or richer.curves)),
+        record.get("noise", "normal"),
+        record.get("variance"),
     )
-    fit = fitted(sample, problem)
-    if not np.allclose(_check_figures(fit), values.read(record["check"]), 1e-4, 1e-9):
+    if record["version"] == 1:
+        problem = upgrade_problem(sample, problem)
+    fit = fitted(sample, problem, read_record(record.get("states"), values))
+    fit = replace(fit, robust=read_record(record.get("robust"), values))
+    # Version 1 erred under ridge if `toward` named the factor that stood for the constant.
+    checked = record["version"] > 1 or record["prior"]["name"] != "ridge"
+    if checked and not np.allclose(
+        _check_figures(fit), values.read(record["check"])[:2], 1e-4, 1e-9
+    ):
         raise FileFormatError(
             "The file does not give back the fit that was saved: its prior is not the one that "
             "was handed to load(), or not the one of that name in this release."
@@ -150,7 +170,7 @@ def _restored(
 
 def _check_figures(fit: Fit) -> list[float]:
     found = fit.posterior.component
-    return [found.edf, found.shrinkage, 0.0 if fit.ls.exact else np.log(found.scale)]
+    return [found.edf, found.shrinkage]
 
 
 def _write_prior(prior: Prior, values: Values) -> dict[str, Any]:

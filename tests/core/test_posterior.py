@@ -167,7 +167,7 @@ def test_what_is_shrunk_by_default():
 def test_too_few_rows_point_to_ridge(repeats):
     train = regression(19, 6, 8).iloc[[*range(6), *range(repeats)]]
     with pytest.raises(DataError, match=r"Too few rows.*ridge"):
-        ShrinkOLS.from_formula("y ~ .", train).fit()
+        ShrinkOLS.from_formula("y ~ .", train, prior="stein").fit()
     res = ShrinkOLS.from_formula("y ~ .", train, prior="ridge").fit()
     assert res.pvalues.isna().all() and res.conf_int().isna().all().all()
     for needs_ols in (lambda: res.ols, res.dominance, res.risk):

@@ -7,10 +7,11 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special
 
 from bayeshrink import Ridge, ShrinkOLS, Stein
-from bayeshrink.core.fit import Problem, solve
+from bayeshrink.core.fit import solve
 from bayeshrink.core.linear.least_squares import LeastSquares
 from bayeshrink.core.linear.triangle import Triangle
 from bayeshrink.core.priors.canonical import Submodel
+from bayeshrink.core.problem import Problem
 
 
 def canonical_fit(d, df, signal, sigma=None, exponent=None):

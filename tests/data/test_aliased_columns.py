@@ -37,4 +37,4 @@ def test_an_empty_cell_gets_no_prediction():
 
 def test_too_few_rows_points_to_ridge():
     with pytest.raises(DataError, match=r"Too few rows.*ridge"):
-        ShrinkOLS.from_formula("price ~ area + age", DATA.head(3)).fit()
+        ShrinkOLS.from_formula("price ~ area + age", DATA.head(3), prior="stein").fit()

@@ -35,7 +35,7 @@ def test_a_formula_given_as_endog():
 def test_too_few_rows_says_where_they_went():
     rows = ROWS.assign(x0=ROWS.x0.mask(ROWS.index >= 6))
     with pytest.raises(ShrinkError, match=r"14 rows were dropped.*'g', has 3"):
-        ShrinkOLS.from_formula("y ~ x0 + x1 + g", rows).fit()
+        ShrinkOLS.from_formula("y ~ x0 + x1 + g", rows, prior="stein").fit()
 
 
 def test_nested_models_are_compared_by_least_squares():

@@ -50,3 +50,12 @@ from stargazer.stargazer import Stargazer
 assert f"{res.params['YEAR']:.3f}" in Stargazer([res]).render_html()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_shrunken_estimate_gets_no_stars(fit_crime):
+    res = fit_crime()
+    for render in RENDERERS[1:]:
+        plain, starred = (
+            render([fit]).split(f"{fit.params['single']:.3f}")[1] for fit in (res, res.ols)
+        )
+        assert "*" in starred[:12] and "*" not in plain[:12]

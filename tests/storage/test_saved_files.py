@@ -190,8 +190,8 @@ def test_foreign_files(path):
 
 def test_a_newer_file(path):
     fit().save(path)
-    rewrite(path, lambda record: record.update(version=2), sign=False)
-    with pytest.raises(FileFormatError, match=r"version 2.*Upgrade"):
+    rewrite(path, lambda record: record.update(version=3), sign=False)
+    with pytest.raises(FileFormatError, match=r"version 3.*Upgrade"):
         load(path)
 
 

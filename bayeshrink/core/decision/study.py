@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...arrays import Array
-from ..fit import Case, Fit
+from ..fit import Fit
 from ..linear.triangle import Triangle
 from ..priors.future import Future
+from ..problem import Case
 from .dominance import Assessment, assess
 from .risk import Gain, Risk
 

@@ -39,12 +39,16 @@ class Inference:
     Attributes:
         df: The degrees of freedom of a test; or a function that gives them for each row of a
             matrix of combinations.
+        cov_type: statsmodels' name for the estimate of the covariance.
+        approximate: The tests do not have exactly their level, even under the model.
     """
 
     params: Array
     root: Array
     df: float | Callable[[Array], Array]
     aliasing: Aliasing
+    cov_type: str = "nonrobust"
+    approximate: bool = False
 
     def tests(self, matrix: Array | None = None) -> Tests:
         """Of matrix @ params, by default of each coefficient. NaN where that is not estimable."""

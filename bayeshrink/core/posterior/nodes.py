@@ -48,7 +48,7 @@ class NodePosterior:
         self.variances = self.noise.variance(self.misfit)
 
         self.mean_f = self.weights @ self.f
-        self.scale = float(self.weights @ self.variances)
+        self.scale = 1 / float(self.weights @ (1 / self.variances))  # Equation (8).
 
     @staticmethod
     def g(nodes: Nodes) -> Array:
@@ -81,10 +81,11 @@ class NodePosterior:
     @cached_property
     def spread(self) -> tuple[Array, Array]:
         """Cov(theta) as diag(within) + between' between, on the t scale: equation (9)."""
-        between = np.sqrt(self.weights)[:, None] * (self.f - self.mean_f) * self.z
+        by_precision = self.weights * self.scale / self.variances
+        between = np.sqrt(by_precision)[:, None] * (self.f - self.mean_f) * self.z
         _, s, vt = np.linalg.svd(between, full_matrices=False)
         wanted = s > 1e-9 * s.max(initial=0.0)  # Squared, the others are lost in rounding.
-        return (self.weights * self.variances) @ self.f, s[wanted, None] * vt[wanted]
+        return self.scale * self.mean_f, s[wanted, None] * vt[wanted]
 
     def variance(self, u: Array) -> Array:
         """Of u theta, row by row."""

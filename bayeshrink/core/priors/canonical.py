@@ -182,6 +182,9 @@ def canonical_form(
         work = triangular(work)
     kept, work = echelon(work, len(first) if proper else len(order))
     free = kept[kept < len(first)]
+    if proper and len(free) < len(first):  # The dropped columns' rows have joined the others'.
+        rest = triangular(work[len(free) :, len(first) :])
+        work = np.vstack([work[: len(free)], np.c_[np.zeros((len(rest), len(first))), rest]])
     shrunk = np.arange(len(first), len(order)) if proper else kept[len(free) :]
     top, below = work[: len(free)], work[len(free) : len(work) if proper else len(kept)]
     constant = None if toward.constant or ls.constant is None else ls.constant[order[shrunk]]

@@ -50,7 +50,7 @@ def span_form(
     turn = np.linalg.qr(span, mode="complete")[0]
     work = triangular(np.c_[ls.x @ turn, ls.y - ls.x @ center])
     free, shrunk = np.arange(q), np.arange(q, p)
-    effects = Group(shrunk.tolist(), np.eye(p - q), pure=True)
+    effects = Group(shrunk.tolist(), p - q, np.eye(p - q), pure=True)
     departures = _Departures(list(terms.names), [effects], Structure())
     blocks = work[:q, :q], work[:q, q:p], work[q:p, q:p], work[:, -1]
     return SpanCanonical(

@@ -3,6 +3,7 @@
 A priori each term of the formula adds the same variance to the mean of a row.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,17 +35,16 @@ def standard_root(canonical: Canonical) -> Any:
         means = (r @ constant) @ r
         r = r - np.outer(r @ constant, means)
 
-    # A column that does not vary has no spread to be scaled by, and so its size must do.
+    # A column that does not vary has no spread to be scaled by, and so gets no variance.
     spread, total_weight = lengths(r), np.linalg.norm(canonical.ls.ones)
-    size = np.where(canonical.size > 0, canonical.size, total_weight)
-    scale = 1 / np.where(spread > TOLERANCE * size, spread, size)
+    scale = np.divide(1, spread, np.zeros(len(spread)), where=spread > TOLERANCE * canonical.size)
 
-    blocks = []
-    for group in canonical.terms.groups:
-        rows, block = _on_shrunk_columns(canonical, group)
+    blocks, groups = [], canonical.terms.groups
+    for group, (rows, block) in zip(groups, _on_shrunk_columns(canonical, groups), strict=True):
+        scale[np.isin(canonical.columns, group.columns[: group.own])] = 0.0
         length = total_weight if group.pure else np.linalg.norm(r[:, rows] @ block)
-        if len(rows) and length > TOLERANCE * size[rows].max():
-            scale[rows] = 0.0
+        rounding = TOLERANCE * np.linalg.norm(canonical.size[rows] @ np.abs(block))
+        if len(rows) and (group.pure or length > rounding):
             blocks.append((rows, block / length))
     if constant is None and not blocks:
         return scale
@@ -56,16 +56,23 @@ def standard_root(canonical: Canonical) -> Any:
     return root.toarray() if np.prod(root.shape) <= max(_DENSE_CELLS, 4 * r.size) else root
 
 
-def _on_shrunk_columns(canonical: Canonical, group: Group) -> tuple[Indices, Array]:
-    """A group's rows among the shrunk columns, and its root on them."""
-    columns, root, ls = np.array(group.columns), group.root, canonical.ls
-    present = np.isin(columns, canonical.columns)
-    if ls.constant is not None and ls.ones_column in canonical.free:
-        # One level's column gave way to the constant, and so became the reference.
-        share = ls.constant[columns]
-        if len(gone := np.flatnonzero((share != 0) & ~present)):
-            root = root - np.outer(share / share[gone[0]], root[gone[0]])
-    return np.searchsorted(canonical.columns, columns[present]), root[present]
+def _on_shrunk_columns(
+    canonical: Canonical, groups: Sequence[Group]
+) -> Iterator[tuple[Indices, Array]]:
+    """Each group's rows among the shrunk columns, and its root on them.
+
+    A column that was left out, as a repeat of others, passes its share of the root on to them.
+    """
+    ls, fold = canonical.ls, None
+    for columns, _, root, _ in groups:
+        present = np.isin(columns, canonical.columns)
+        if not canonical.full_rank or (present | np.isin(columns, canonical.free)).all():
+            yield np.searchsorted(canonical.columns, np.array(columns)[present]), root[present]
+            continue
+        if fold is None:  # Every column's coefficients on the shrunk ones.
+            axes = canonical.axes()
+            fold = axes.coefficients @ (ls.x @ canonical.basis(axes)[:, canonical.p0 :]).T @ ls.x
+        yield np.arange(canonical.d), fold[:, columns] @ root
 
 
 def _assembled(scale: Array, blocks: list[tuple[Indices, Array]]) -> Any:
