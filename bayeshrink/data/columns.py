@@ -30,6 +30,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.codes.shape
+
     def __getitem__(self, rows: Any) -> "Labels":
         return Labels(self.codes[rows], self.values, self.declared)
 
@@ -53,7 +57,10 @@ Column: TypeAlias = Any
 def plain_column(name: str, raw: Any) -> Column:
     """Reduce a numpy or pandas array of any dtype to a plain column."""
     if isinstance(raw, Labels):
-        return raw
+        if len(raw.values) <= _FEW_CATEGORIES:
+            return raw
+        codes, present = pd.factorize(pd.arrays.IntegerArray(raw.codes, raw.codes < 0))
+        return Labels(codes, [raw.values[i] for i in present.tolist()], raw.declared)
     dtype = raw.dtype
     if isinstance(raw, np.ndarray):
         if raw.ndim != 1:

@@ -20,13 +20,13 @@ from .columns import (
     Labels,
     as_booleans,
     as_numbers,
-    from_arrow,
     is_numbers,
     joined,
-    plain_column,
     unwrap,
 )
 from .kinds import ColumnType
+from .levels import positions_of
+from .libraries import coded, copied, numbers_together, read_column, shared
 
 # Frames of at most this many values are copied, so that later edits cannot reach a fit.
 COPY_LIMIT = 2**21
@@ -107,7 +107,7 @@ class Table:
         whole = WholeTable(self)
         for span in spans(len(self), 1, size):
             rows = span if self.rows is None else self.rows[span]
-            columns = {name: _read(name, array[rows]) for name, array in self.arrays.items()}
+            columns = {name: read_column(name, array[rows]) for name, array in self.arrays.items()}
             if self.stringified:
                 columns = {name: as_booleans(column) for name, column in columns.items()}
             weights = None if self.weights is None else read_weights(self.weights[rows])
@@ -121,8 +121,8 @@ class Table:
         width = 1 + sum(math.prod(array.shape[1:]) for array in self.arrays.values())
         if self.rows is None and len(self.index) * width > COPY_LIMIT:
             return self
-        arrays = {name: _copy(array, self.rows) for name, array in self.arrays.items()}
-        weights = None if self.weights is None else _copy(self.weights, self.rows)
+        arrays = {name: copied(array, self.rows) for name, array in self.arrays.items()}
+        weights = None if self.weights is None else copied(self.weights, self.rows)
         index = self.labels
         if self.rows is not None and isinstance(index, pd.MultiIndex):
             index = index.remove_unused_levels()
@@ -146,49 +146,8 @@ class WholeTable:
         return replace(chunk, place=(self, slice(0, chunk.size)))
 
 
-def _copy(array: Any, rows: Indices | None) -> Any:
-    if rows is not None:
-        return array[rows]
-    if isinstance(array, nw.Series):  # Arrow memory may be shared with a numpy array.
-        return array if array.dtype == nw.String else array[np.arange(len(array))]
-    return array.copy()
-
-
-def _read(name: str, raw: Any) -> Column:
-    if not isinstance(raw, nw.Series):
-        return plain_column(name, raw)
-    if raw.implementation.is_pyarrow():
-        return from_arrow(name, raw.to_native())
-    dtype = raw.dtype
-    if dtype == nw.Struct:
-        raise DataError(f"{name!r} must hold one number or label in each row, not named fields.")
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _polars_labels(raw)
-    if dtype in (nw.Int128, nw.UInt128):
-        raw = raw.cast(nw.Float64)
-    elif dtype.is_integer() and raw.null_count():
-        return pd.arrays.IntegerArray(raw.fill_null(0).to_numpy(), raw.is_null().to_numpy())
-    values = raw.to_numpy()
-    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        values = pd.array(values).tz_localize("UTC").tz_convert(dtype.time_zone)
-    return plain_column(name, values)
-
-
-def _polars_labels(raw: nw.Series[Any]) -> Labels:
-    """Coded by polars, since making a Python string for each row takes longer than the fit."""
-    dtype, declared = raw.dtype, None
-    if isinstance(dtype, nw.Enum):
-        values = list(dtype.categories)
-        declared = pd.CategoricalDtype(values, ordered=True)
-    else:
-        values = raw.unique(maintain_order=False).drop_nulls().to_list()
-        raw = raw.cast(nw.Enum(values))
-    codes = nw.from_native(raw.to_native().to_physical(), series_only=True)
-    return Labels(codes.cast(nw.Int64).fill_null(-1).to_numpy(), values, declared)
-
-
 def read_weights(raw: Any) -> Array:
-    column = _read("weights", raw)
+    column = read_column("weights", raw)
     if not (isinstance(column, Labels) or is_numbers(column)):
         raise DataError("weights must be numbers, not dates or durations.")
     weights = as_numbers("weights", column).copy()
@@ -220,37 +179,44 @@ class Frame:
         else:
             labels = data.index if isinstance(data, pd.DataFrame) else None
             self._data = _from_other_library(data) if labels is None else data
-            keys, rows = list(self._data.columns), len(self._data)
+            keys = self._data.columns if labels is None else self._data.columns.tolist()
+            rows = len(self._data)
         self.labelled = labels is not None
         self.index = pd.RangeIndex(first_row, first_row + rows) if labels is None else labels
-        names = [str(key) for key in keys]
-        self._keys = dict(zip(names, keys, strict=True))
-        self._repeats = len(self._keys) < len(names)
+        names = list(map(str, keys))
+        self._keys, self._places = keys, positions_of(names)
+        self._repeats = len(self._places) < len(names)
         stored = _stored_index(data, names)
         self.names = [name for name in names if name not in stored] if stored else names
         levels = [] if labels is None else labels.names
         self._levels = {str(key): i for i, key in enumerate(levels) if key is not None}
-        self.index_names = [*stored, *(name for name in self._levels if name not in self._keys)]
+        self.index_names = [*stored, *(name for name in self._levels if name not in self._places)]
 
     def column(self, name: str) -> Any:
-        if name not in self._keys:
+        if name not in self._places:
             if name not in self._levels:
                 raise missing_column(name, self.names + self.index_names)
             return unwrap(self.index.get_level_values(self._levels[name]))
         if self._repeats and self.names.count(name) > 1:
             raise DataError(f"The data have several columns named {name!r}. Rename all but one.")
-        column = self._data[self._keys[name]]
+        column = self._data[self._keys[self._places[name]]]
         return unwrap(column) if isinstance(column, pd.Series) else column
 
     def table(self, names: Sequence[str], weights: Any = None) -> Table:
-        arrays = {name: self.column(name) for name in names}
+        arrays: dict[str, Any] = dict.fromkeys(names)
+        if isinstance(self._data, pd.DataFrame) and not self._repeats:
+            wanted = {self._places[name]: name for name in names if name in self._places}
+            taken = numbers_together(self._data, list(wanted))
+            arrays.update({wanted[i]: array for i, array in taken.items()})
+        for name, array in arrays.items():
+            arrays[name] = coded(shared(self.column(name))) if array is None else array
         weights = None if weights is None else self.align(weights, "weights")
         return Table(self.index, arrays, weights, labelled=self.labelled)
 
     def align(self, values: Any, name: str, matrix: bool = False) -> Any:
         """One value a row, from a column's name, a Series (by label), an array or a number."""
         if isinstance(values, str):
-            if values not in (*self._keys, *self._levels) and re.search(r"[-+*/<>=(]", values):
+            if values not in (*self._places, *self._levels) and re.search(r"[-+*/<>=(]", values):
                 raise DataError(
                     f"The data have no column {values!r}, and {name} is not evaluated as an "
                     "expression. Compute it, and pass the result."
@@ -261,9 +227,7 @@ class Frame:
 
 def _stored_index(data: Any, names: list[str]) -> list[str]:
     """Arrow and Parquet keep a pandas index as columns. Only Arrow's schema says which."""
-    metadata = (
-        getattr(data.schema, "pandas_metadata", None) if hasattr(type(data), "schema") else None
-    )
+    metadata = data.schema.pandas_metadata if hasattr(type(data), "num_rows") else None
     listed = (metadata or {}).get("index_columns", ())
     return [n for n in names if n in listed or (n[:2] == "__" and _STORED_INDEX.fullmatch(n))]
 
@@ -379,17 +343,20 @@ def subset_rows(frame: Frame, subset: Any) -> Indices:
     """The positions that `subset` picks: it is a mask, a mask column's name, or index labels."""
     if isinstance(subset, list) and subset and isinstance(subset[0], tuple):
         subset = pd.MultiIndex.from_tuples(subset)
+    if isinstance(subset, pd.MultiIndex):
+        return _labelled_rows(frame.index, subset)
     if not isinstance(subset, str):
         values = as_array("subset", subset)
-        values = values[:, 0] if values.shape[1:] == (1,) else values
-        if values.ndim != 1:
+        if values.ndim != 1 and values.shape[1:] != (1,):
             raise DataError(
                 "subset must be a vector of True and False, the name of such a column, or a list "
                 f"of index labels, not this {type(subset).__name__}."
             )
         if infer_dtype(values[pd.notna(values)]) != "boolean":
-            return _labelled_rows(frame.index, pd.Index(subset if np.ndim(subset) == 1 else values))
-    mask = as_numbers("subset", _read("subset", frame.align(subset, "subset")))
+            return _labelled_rows(
+                frame.index, pd.Index(values[:, 0] if values.ndim > 1 else subset)
+            )
+    mask = as_numbers("subset", read_column("subset", frame.align(subset, "subset")))
     if not np.isin(mask[~np.isnan(mask)], (0, 1)).all():
         raise DataError(f"The subset column {subset!r} must hold only True and False.")
     return np.flatnonzero(mask == 1)

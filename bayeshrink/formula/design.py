@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Array, Indices, Mask
 from ..core.block import Block
@@ -28,11 +29,16 @@ class Factor:
     pooled: bool = False  # An unseen level gets a negative code of its own.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_positions"}
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
         return positions_of(self.levels or [])
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        """To look up many numeric levels without making an object of each."""
+        return pd.Index(self.levels)
 
     def encode(self, chunk: Chunk) -> Any:
         """The level codes, or the numbers with one row for each of the factor's columns."""
@@ -48,6 +54,9 @@ class Factor:
                     f"{self.width} in the fit."
                 )
             return numbers.T
+        if self.pooled and isinstance(value, np.ndarray) and value.dtype == self._index.dtype:
+            if (codes := self._index.get_indexer(value)).min() >= 0:
+                return codes
         codes = level_codes(name, as_labels(value), self._positions, self.pooled)
         if (no_level := codes == -1).any():  # As for a value outside the bins of pd.cut.
             raise Unseen(f'{not_finite(name, np.nan)} For new rows, see unseen="nan".', no_level)
@@ -78,7 +87,7 @@ class Design:
 
     @property
     def chunk_size(self) -> int:
-        return int(np.clip(2**20 // self.labelled_width, 512, 16384))
+        return min(max(2**20 // self.labelled_width, 512), 16384)
 
     def expressions(self, labelled: bool) -> list[Expression]:
         factors = [*self.factors, *self.offsets, *([self.response] if labelled else [])]

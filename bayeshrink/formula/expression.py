@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_scalar
 
 from ..arrays import Indices, Mask
-from ..data.columns import Column, as_series, is_missing, is_numbers
+from ..data.columns import Column, Labels, as_series, is_missing, is_numbers
 from ..data.frames import Chunk
 from ..data.levels import Unseen
 from ..errors import DataError, FormulaError
@@ -19,6 +20,7 @@ from .program import compiled, subject_of
 from .transforms import Pending, run_transform
 from .vocabulary import is_elementwise
 
+_LONG = 4096  # Rows, past which a categorical repays the cost of making it.
 _OPERATIONS = {
     name: getattr(operations, name) for name in ("arithmetic", "compare", "call", "method")
 }
@@ -74,7 +76,7 @@ class Expression:
         return (
             program.simple
             and all(is_elementwise(values[i]) for i in program.functions)
-            and all(pd.api.types.is_scalar(values[i]) for i in program.operands)
+            and all(is_scalar(values[i]) for i in program.operands)
         )
 
     def evaluate(self, chunk: Chunk) -> Column:
@@ -197,8 +199,12 @@ class _Run:
         column = self.chunk.columns[name]
         if name in self.chunk.types:
             column = self.chunk.types[name].as_held(name, column)
-        if is_numbers(column) and self.index is None:  # Simple terms need no Series.
-            return column
+        if self.index is None:  # A simple term needs no Series, and compares text by its codes.
+            if is_numbers(column):
+                return column
+            if len(column) > _LONG and isinstance(column, Labels) and column.declared is None:
+                if infer_dtype(column.values) == "string":
+                    column = replace(column, declared=pd.CategoricalDtype(column.values))
         return as_series(column, self.index)
 
     def _transform(self, word: str, slot: int, /, *args: Any, **options: Any) -> Any:

@@ -6,6 +6,7 @@ text is not compared with numbers.
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,14 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     if id(function) in _COMPARING_FUNCTIONS:
         return _compared(function, list(args), options)
     elementwise = isinstance(function, np.ufunc)
-    if elementwise and any(types[0] == "d" for types in function.types):
+    if elementwise and _takes_floats(function):
         args = tuple(map(_number, args))
     return _apply(function, list(args), options, elementwise)
+
+
+@cache
+def _takes_floats(function: np.ufunc) -> bool:
+    return any(types[0] == "d" for types in function.types)
 
 
 def method(subject: Any, name: str, /, *args: Any, **options: Any) -> Any:

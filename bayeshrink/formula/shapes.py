@@ -18,6 +18,7 @@ from .binding import Bound
 from .limits import MAX_COLUMNS
 
 MAX_GROUPS = 5_000_000  # Each level of a pooled factor takes about 200 bytes.
+_WAITING = 2**19  # Numeric levels are made objects in batches, which spares most repeats.
 _JUDGED = 500  # Labels enough to judge a column's text by.
 
 
@@ -38,10 +39,21 @@ class Groups(Shape):
     """The levels of a pooled factor: too many to count, or to copy at each merge."""
 
     members: set[Any] = field(default_factory=set)
+    numbers: list[np.ndarray] = field(default_factory=list)  # Not yet among the members.
 
     def merge(self, other: Any) -> "Groups":
         self.members.update(other.members)
+        self.numbers.extend(other.numbers)
+        if sum(map(len, self.numbers)) > _WAITING:
+            self.levels_seen()
         return self
+
+    def levels_seen(self) -> set[Any]:
+        for dtype in {each.dtype for each in self.numbers}:  # Floats would round large integers.
+            alike = [each for each in self.numbers if each.dtype == dtype]
+            self.members.update(pd.unique(np.concatenate(alike)).tolist())
+        self.numbers.clear()
+        return self.members
 
 
 def shape_of(factor: Bound, value: Column) -> Shape:
@@ -50,6 +62,8 @@ def shape_of(factor: Bound, value: Column) -> Shape:
         return Shape(width=width)
     if width > 1:
         raise FormulaError(f"The factor {factor.expression.name!r} must be a single column.")
+    if factor.pooled and isinstance(value, np.ndarray):
+        return Groups(numbers=[pd.unique(value)])
     labels = as_labels(value)
     if factor.pooled:
         return Groups(members=set(label_keys(labels.present())))
@@ -89,7 +103,7 @@ def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
 def ordered_levels(factor: Bound, shape: Shape, types: dict[str, ColumnType]) -> list[Any] | None:
     """A categorical factor's levels: as C() gave them, as declared, or else sorted."""
     if isinstance(shape, Groups):
-        return _sorted(factor, shape.members, types)
+        return _sorted(factor, shape.levels_seen(), types)
     if shape.levels is None:
         return None
     if factor.levels is not None:

@@ -8,7 +8,7 @@ import sys
 import joblib
 import numpy as np
 import pytest
-from fits import DATA, NEW, assert_same_results
+from fits import DATA, NEW, assert_same_results, fields
 from numpy.testing import assert_allclose
 
 from bayeshrink import DataError, ShrinkMeans, ShrinkOLS, Targeted
@@ -68,3 +68,12 @@ def test_joblib_workers():
     res = fit()
     parts = joblib.Parallel(n_jobs=2)(joblib.delayed(res.predict)(NEW[i : i + 3]) for i in (0, 3))
     assert_allclose(np.concatenate(parts), res.predict(NEW))
+
+
+def test_a_subset_keeps_only_its_rows():
+    large = fields(20_000).set_index(["crop", "sown"], drop=False)
+    sizes = [
+        len(pickle.dumps(fit(data, subset=np.arange(len(data)) < 40)))
+        for data in (large, large[:40])
+    ]
+    assert sizes[0] < 1.2 * sizes[1]
