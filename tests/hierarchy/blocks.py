@@ -80,6 +80,14 @@ class Dense:
         noise = self.sigma**2 if self.sigma else misfit / self.df
         return -(log_det + fit) / 2, left @ b + gain @ y, noise * covariance
 
+    def evidence(self, kernels):
+        """Its log, for a stack of the training rows' kernels. sigma is estimated."""
+        k = kernels + np.diag(self.train.noise)
+        border = np.broadcast_to(self.train.matrix, (len(k), *self.train.matrix.shape))
+        small = border.swapaxes(1, 2) @ np.linalg.solve(k, border)
+        pivots = np.log(np.linalg.cholesky(small).diagonal(0, 1, 2))
+        return -np.linalg.slogdet(k)[1] / 2 - pivots[:, :-1].sum(axis=1) - self.df * pivots[:, -1]
+
     def mixture(self, points, log_weights=None):
         """The new responses' means, cdfs and log densities. Without weights, points are draws."""
         evidence, means, covariances = map(np.array, zip(*map(self.given, points), strict=True))
@@ -91,7 +99,7 @@ class Dense:
 
 
 def pooled_kernel(codes, z, covariance):
-    return (codes[:, None] == codes) * (z @ np.atleast_2d(covariance) @ z.T)
+    return (codes[:, None] == codes) * (z @ covariance @ z.T)
 
 
 def answers(posterior, new):

@@ -42,7 +42,7 @@ def test_one_or_two_variances_match_dense_quadrature(levels, sizes, sigma, weigh
 
     def kernel(log_sd):
         terms = zip(rows.pooled, log_sd, strict=True)
-        return sum(pooled_kernel(*term, unit * np.exp(2 * r)) for term, r in terms)
+        return sum(pooled_kernel(*term, [[unit * np.exp(2 * r)]]) for term, r in terms)
 
     axis = np.arange(-10, 7, 0.1) if len(levels) == 1 else np.arange(-11, 5, 0.35)
     points = np.array(list(itertools.product(axis, repeat=len(levels))))
@@ -60,25 +60,28 @@ def test_correlated_slopes_and_a_crossed_factor_match_a_markov_chain():
     z = np.c_[z[:, 0], (z[:, 1] - train.x[:, 1].mean()) / train.x[:, 1].std()]
 
     def kernel(r):
-        sd, correlation = np.exp(r[:3]), np.array([[1, r[3]], [r[3], 1]])
-        covariance = np.outer(sd[:2], sd[:2]) * correlation
-        return pooled_kernel(first, z, covariance) + pooled_kernel(*second, sd[2] ** 2)
+        """Of one point, or of a stack of them."""
+        a, b, c = np.exp(r[..., :3].T)
+        covariance = np.array([[a * a, a * b * r.T[3]], [a * b * r.T[3], b * b]]).T
+        return pooled_kernel(first, z, covariance) + pooled_kernel(*second, np.array([[c * c]]).T)
 
     def height(r):
-        if abs(r[3]) >= 1:
-            return -np.inf
-        sizes = r[:3] - np.log1p((np.exp(r[:3]) / POOLED_SCALE) ** 2)
-        return dense.given(r)[0] + sizes.sum() + np.log1p(-(r[3] ** 2))
+        prior = log_prior(r[:, :3]).sum(axis=1) + np.log1p(-(r[:, 3] ** 2))
+        return dense.evidence(kernel(r)[:, :40, :40]) + prior
 
-    dense, rng, chain = Dense(train, new, kernel), np.random.default_rng(0), []
-    r, current = np.zeros(4), -np.inf
-    for step in rng.normal(size=(8000, 4)) * [0.4, 0.5, 0.55, 0.3]:
-        if np.log(rng.uniform()) < (proposed := height(r + step)) - current:
-            r, current = r + step, proposed
-        chain.append(r)
+    dense, rng, chains = Dense(train, new, kernel), np.random.default_rng(0), []
+    r, current = np.zeros((60, 4)), np.full(60, -np.inf)
+    for step in rng.normal(size=(240, 60, 4)) * [0.5, 0.5, 0.7, 0.35]:
+        trial = r + step
+        trial[:, 3] = np.arcsin(np.sin(trial[:, 3] * np.pi / 2)) * 2 / np.pi  # Reflected at 1.
+        proposed = height(trial)
+        moved = np.log(rng.uniform(size=60)) < proposed - current
+        r, current = np.where(moved[:, None], trial, r), np.where(moved, proposed, current)
+        chains.append(r)
     posterior = fit(train)
-    found, expected = np.array(answers(posterior, new)), np.array(dense.mixture(chain[200::5]))
-    # The chain's own error reaches 1% of a prediction's.
-    error = np.sqrt(posterior.predict(new).variance(obs=True))
-    assert_allclose((found[0] - expected[0]) / error, 0, atol=0.03)
-    assert_allclose(found[1:], expected[1:], atol=0.02)
+    batches = np.array(chains[30::8]).swapaxes(0, 1).reshape(10, -1, 4)
+    estimates = np.array([dense.mixture(batch) for batch in batches])
+    miss = np.abs(answers(posterior, new) - estimates.mean(axis=0))
+    allowed = np.full(miss.shape, 0.01)
+    allowed[0] *= np.sqrt(posterior.predict(new).variance(obs=True))
+    assert (miss < allowed + 3 * stats.sem(estimates)).all()
