@@ -61,10 +61,10 @@ class _Mark(NamedTuple):
     def of(columns: list[Array], rows: int) -> "_Mark":
         multipliers, columns = _MULTIPLIERS[:rows], [each.reshape(rows, -1) for each in columns]
         with np.errstate(all="ignore"):
-            sums = np.concatenate([[rows], *(multipliers @ each for each in columns)])
+            sums = np.concatenate([[rows], *map(multipliers.dot, columns)])
             if not np.isfinite(sums).all():
                 columns = [part for each in columns for part in _apart_from_gaps(each)]
-                sums = np.concatenate([[rows], *(multipliers @ each for each in columns)])
+                sums = np.concatenate([[rows], *map(multipliers.dot, columns)])
             firsts = np.concatenate([[0], *(each[0] for each in columns)])  # A sum may cancel.
             return _Mark(sums, _ROUNDING * (np.abs(sums) + np.abs(firsts)))
 
