@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+_READS_GLOBAL = ("LOAD_GLOBAL", "LOAD_NAME")
+
 
 def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
     """A copy of the value as it is now. What cannot be copied, such as a module, is shared."""
@@ -45,7 +47,8 @@ def _frozen_function(function: FunctionType, memo: dict[int, Any]) -> FunctionTy
     own, cells = _is_own(function), function.__closure__ or ()
     if not own and not hasattr(function, "__wrapped__"):
         return function
-    names = {"__name__": function.__globals__.get("__name__")} if own else function.__globals__
+    shared = function.__globals__
+    names = {key: shared.get(key) for key in ("__name__", "__package__")} if own else shared
     closure = tuple(CellType() for _ in cells)
     twin = memo[id(function)] = FunctionType(function.__code__, names, None, None, closure)
     twin.__defaults__ = function.__defaults__ and tuple(
@@ -57,8 +60,7 @@ def _frozen_function(function: FunctionType, memo: dict[int, Any]) -> FunctionTy
         with suppress(ValueError):  # The variable has no value yet.
             new.cell_contents = frozen(old.cell_contents, memo)
     if own:
-        read = {name for code in _codes(function.__code__) for name in code.co_names}
-        shared = function.__globals__
+        read = {step.argval for step in _steps(function.__code__) if step.opname in _READS_GLOBAL}
         names.update({name: frozen(shared[name], memo) for name in read & shared.keys()})
     return twin
 
@@ -67,15 +69,15 @@ def methods_called(function: Any) -> set[str]:
     """The names of the methods that a function of the caller's calls in its own body."""
     if not _is_own(function):
         return set()
-    steps = (step for code in _codes(function.__code__) for step in dis.get_instructions(code))
+    steps = _steps(function.__code__)
     return {s.argval for s in steps if s.opname == "LOAD_METHOD" or "NULL|self" in s.argrepr}
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _codes(inner)
+            yield from _steps(inner)
 
 
 def _is_own(function: Any) -> bool:

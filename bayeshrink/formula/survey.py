@@ -1,13 +1,12 @@
 """Learn column types, statistics, transforms and levels from the training rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices
 from ..data.columns import Column, Labels, as_numbers, is_missing
 from ..data.frames import Chunk
 from ..data.kinds import NUMBERS, ColumnType
@@ -85,7 +84,7 @@ def survey(
             raise no_rows(source)
         if findings.needing_all:
             learn_statistics(source, factors, types, missing, findings.needing_all)
-        settled = True
+        settled = settled or bool(findings.needing_all) or not findings.drifted
         if findings.needing_all or findings.drifted or findings.retyped & opaque:
             continue  # Look again, with every chunk read alike.
         if not findings.samples:
@@ -127,7 +126,7 @@ class _Look:
             found = _Findings(self.parsed_apart, {} if self.types else _types_of(chunk))
             if opaque and not self.types:  # A column with nothing but gaps has any dtype.
                 found.drifted = set(used_columns(opaque)) - found.types.keys()
-            if not (self.settled or number):
+            if not (self.settled or number or found.drifted):
                 needy = (e.name for e in opaque if e.follows_order or has_statistics(e, chunk))
                 found.needing_all = next(needy, None)
             if not any(each.drifted or each.needing_all for each in (total, found)):
@@ -165,10 +164,13 @@ def _finding(factor: Bound, chunk: Chunk) -> Shape | Pending:
 
 
 def _sample(chunk: Chunk, expressions: list[Expression]) -> list[Chunk]:
+    """Rows spread through the chunk, with those at the ends of what the caller's functions read."""
     if all(each.is_column for each in expressions):
         return [Chunk(0, {})]
+    read = used_columns(each for each in expressions if any(map(is_foreign, each.values)))
     size = min(chunk.size, _SAMPLED)
-    return [chunk[np.arange(size) * chunk.size // size].alone()]
+    rows = np.r_[np.arange(size) * chunk.size // size, *(_ends(chunk.columns[c]) for c in read)]
+    return [chunk[np.unique(rows)].alone()]
 
 
 def _concluded(
@@ -194,19 +196,18 @@ def _concluded(
         sample = Chunk.join(samples, types)
         if sample.size > 1 and not expression.follows_order:
             value = expression.evaluate(sample)
-            expression.require_row_wise(sample, value, _extremes(expression, sample, value))
+            columns = [*(sample.columns[name] for name in expression.columns[:3]), value]
+            alone = np.unique([_ends(column) for column in columns])[:, None]
+            expression.require_row_wise(sample, value, alone)
         expression.witness = witness(expression, sample) if foreign else None
     return found
 
 
-def _extremes(expression: Expression, chunk: Chunk, value: Column) -> Iterator[Indices]:
-    """One at a time, the rows that are most likely to change when they are alone."""
-    rows: set[int] = set()
-    for column in (*(chunk.columns[name] for name in expression.columns[:3]), value):
-        keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
-        keys = keys.reshape(chunk.size, -1)[:, 0]
-        rows.update((int(keys.argmin()), int(keys.argmax())))
-    return (np.array([row]) for row in rows)
+def _ends(column: Column) -> list[int]:
+    """The rows of the least and the greatest value, which are the likeliest to change alone."""
+    keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
+    keys = keys.reshape(len(keys), -1)[:, 0]
+    return [int(np.nan_to_num(sign * keys, nan=np.inf).argmin()) for sign in (1, -1)]
 
 
 def no_rows(source: Source) -> DataError:

@@ -94,7 +94,7 @@ SAFE_ATTRIBUTES = frozenset(
     map mask mod mul ne notna notnull pow replace round sub to_numpy values where T
     index get_level_values shape size cat codes
     groupby shift diff pct_change ffill bfill droplevel reset_index
-    rolling count max mean median min quantile std sum var
+    rolling corr count cov max mean median min quantile std sum var
     str contains endswith get len lower lstrip rstrip slice split startswith strip title upper zfill
     dt ceil date day day_name day_of_week day_of_year dayofweek dayofyear days days_in_month floor
     hour is_leap_year is_month_end is_month_start isocalendar microsecond minute month month_name

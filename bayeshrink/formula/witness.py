@@ -13,29 +13,38 @@ from ..data.frames import Chunk
 from ..errors import DataError
 from .expression import Expression
 
-_ROWS = 32
+_ROWS = 64
 
 
 def witness(expression: Expression, sample: Chunk) -> tuple[Chunk, Column] | None:
     """None if the function takes no such rows, as one that looks up identifiers may not."""
     rng = np.random.default_rng(0)
     columns = {}
-    for name in expression.columns:
+    for i, name in enumerate(expression.columns):
         column = sample.columns[name]
         known = column[np.flatnonzero(~is_missing(column))]
-        columns[name] = _like(known if len(known) else column)[rng.permutation(_ROWS)]
-    made_up = Chunk(_ROWS, columns).conformed(sample.types)
-    for rows in (made_up, *(made_up[np.array([i])] for i in range(_ROWS))):
+        rows = np.resize(rng.permutation(_ROWS), _ROWS + len(expression.columns))
+        columns[name] = _with_gap(_like(known if len(known) else column)[rows], _ROWS + i)
+    made_up = Chunk(_ROWS + len(columns), columns).conformed(sample.types)
+    for rows in (np.arange(made_up.size), np.arange(_ROWS), *np.arange(_ROWS)[:, None]):
         try:
-            return rows, expression.compute(rows)
+            return made_up[rows], expression.compute(made_up[rows])
         except DataError:
             continue
     return None
 
 
-def _like(column: Column) -> Column:
+def _with_gap(column: Column, row: int) -> Column:
     if isinstance(column, Labels):
-        # A label that only one row has may be a person's name.
+        column.codes[row] = -1
+    else:
+        column[row] = np.nan
+    return column
+
+
+def _like(column: Column) -> Column:
+    """Values that several rows share are used as they are. One that a row has alone is not."""
+    if isinstance(column, Labels):
         shared = [v for v, n in zip(column.values, column.counts(), strict=True) if n > 1]
         masked = (re.sub(r"\d", "1", re.sub(r"[^\W\d]", "x", str(v))) for v in column.present())
         labels = shared[:_ROWS] or list(dict.fromkeys(masked))[:_ROWS] or [""]
@@ -45,11 +54,14 @@ def _like(column: Column) -> Column:
         times = pd.array(ticks.view(f"{column.dtype.kind}8[{column.unit}]"))
         zone = getattr(column, "tz", None)
         return times.tz_localize("UTC").tz_convert(zone) if zone else times
-    numbers = _between(as_numbers("", column))
+    numbers = as_numbers("", column)
+    values, counts = np.unique(numbers, return_counts=True)
+    coded = numbers.ndim == 1 and len(values) <= _ROWS and 2 * len(values) <= len(numbers)
+    numbers = np.resize(values[counts > 1], _ROWS) if coded else _between(numbers)
     return numbers.astype(column.dtype) if column.dtype.kind == "f" else numbers.round()
 
 
 def _between(numbers: np.ndarray) -> np.ndarray:
-    """Points from end to end of the values, each a blend of two of their quantiles."""
+    """Points from nearly the least value to nearly the greatest, each between two quantiles."""
     edges = np.quantile(numbers.astype(float), np.linspace(0, 1, _ROWS + 1), axis=0)
-    return edges[:-1] + np.diff(edges, axis=0) * (np.sqrt(5) - 1) / 2
+    return edges[:-1] + (np.diff(edges, axis=0).T * np.linspace(0.01, 0.99, _ROWS)).T

@@ -240,6 +240,15 @@ def test_a_file_notices_another_function_and_holds_no_row(tmp_path):
         ShrinkResults.load(tmp_path / "fit", functions={"score": lambda x, *_: score(x - 0.1, *_)})
 
 
+def test_a_file_notices_another_way_of_filling_gaps(tmp_path):
+    def fill(x, value=5.0):
+        return np.where(np.isnan(x), value, x)
+
+    model_of("y ~ fill(gappy)", DATA).fit().save(tmp_path / "fit")
+    with pytest.raises(FileFormatError, match="'fill' is not what the fit used"):
+        ShrinkResults.load(tmp_path / "fit", functions={"fill": lambda x: fill(x, 4.0)})
+
+
 def test_a_function_may_fill_gaps_overflow_or_edit_its_input():
     def own(x, big):
         x[np.isnan(x)] = 5.0
