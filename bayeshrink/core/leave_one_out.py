@@ -20,6 +20,7 @@ from .linear.least_squares import LeastSquares
 from .linear.triangle import Triangle
 from .numerics.student import Student
 from .posterior.deletion import CANCELLED, Formula, scored, under_fixed_prior, under_stein
+from .posterior.nodes import NodePosterior
 from .priors.builtin import Adaptive, Flat, Ridge, Stein
 from .priors.remainder import times
 from .priors.standardise import standard_root
@@ -122,32 +123,38 @@ class _Sweep:
         which = np.flatnonzero(~self._leaning(group, u))
         if fit.ls.df <= size and not fit.prior.proper and fit.problem.sigma is None:
             return  # Too few rows are left.
-        nodes, rank = len(self.post.weights), self.post.rank
-        fits = 2 if self.method.formula is under_stein and not self.method.influence else nodes
-        if self.refit_all or (size > 1 and 10 * fits * size**2 * (size + rank) > self.refit_cost):
-            self.influence[group[which]] = np.inf
+        self.influence[group[which]] = np.inf
+        if self.refit_all:
             return
-        law = Student(self.post.law.df - size).for_job(fit.ls.n * nodes)
-        width = size * max(nodes, rank, fits * (size + rank) * (size > 1))
-        for run in spans(len(which), min(width, 2**11) if size == 1 else width, 2**16):
-            some = which[run]
-            self.scores[:, rows[some]], self.influence[group[some]] = self._by_formula(
-                law, u[some], y[some]
-            )
+        rule = fit.rotated.routes.density_rule(fit.ls.n) if self.method.influence else None
+        for post, check in [rule[:2], (self.post, None)] if rule else [(self.post, None)]:
+            which = which[np.isinf(self.influence[group[which]])]
+            nodes = len(post.weights)
+            fits = 2 if self.method == _Method(under_stein, None) else nodes
+            cells = fits * size * (size + post.rank) * (size > 1)  # Of a group's matrices.
+            if 10 * cells * size > self.refit_cost:
+                return
+            for run in spans(len(which), max(cells, size * nodes, post.rank // 4)):
+                some = which[run]
+                found = self._by_formula(post, check, u[some], y[some])
+                self.scores[:, rows[some]], self.influence[group[some]] = found
 
-    def _by_formula(self, law: Student, u: Array, y: Array) -> tuple[Array, Array]:
-        fit, post = self.fit, self.post
+    def _by_formula(
+        self, post: NodePosterior, check: Array | None, u: Array, y: Array
+    ) -> tuple[Array, Array]:
+        """The groups' scores and influence."""
+        fit, size, influence = self.fit, u.shape[1], np.zeros(len(u))
+        law = Student(post.law.df - size).for_job(fit.ls.n * len(post.weights))
         with np.errstate(all="ignore"):  # What fails is refitted.
             deletion = self.method.formula(post, u, y)
             if fit.case is Case.EXACT and fit.why_flat:  # S is rounding, of which no row has more.
                 deletion = deletion._replace(drop=0 * deletion.drop)
-            scores, sound = scored(post, law, deletion)
+            scores, sound = scored(post, law, deletion, check)
+            if self.method.influence:  # A shift in its mean matters more to an outlier.
+                surprise = post.weights @ deletion.drop[:, :, 0] / (post.scale * size)
+                influence = self.method.influence(u) * np.sqrt(np.fmax(surprise, 1))
         if post.interpolates:  # The formulas then assume a leverage of 1, which repeats lack.
-            sound &= _leverage(u) > u.shape[1] - CANCELLED
-        influence = np.zeros(len(u))
-        if self.method.influence:  # A shift in its mean matters more to an outlier.
-            surprise = post.weights @ deletion.drop[:, :, 0] / (post.scale * u.shape[1])
-            influence = self.method.influence(u) * np.sqrt(np.fmax(surprise, 1))
+            sound &= _leverage(u) > size - CANCELLED
         return scores, np.where(sound, influence, np.inf)
 
     def _leaning(self, group: Indices, u: Array) -> Mask:

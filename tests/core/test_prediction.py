@@ -156,3 +156,25 @@ def test_values_go_by_position_where_the_rows_have_no_labels():
     res, new = fit("stein"), regression(1, 6, 5).sample(frac=1, random_state=0)
     unlabelled = res.get_prediction(new.to_dict("list"))
     assert_allclose(unlabelled.logpdf(new.y), res.get_prediction(new).logpdf(new.y))
+
+
+@pytest.mark.parametrize(
+    "n, k, signal, options", [(30, 8, 0.0, {}), (60, 12, 0.3, {"sigma": 1.0, "toward": "0"})]
+)
+def test_a_large_frame_gets_the_densities_of_a_small_one(n, k, signal, options):
+    res, new = fit("adaptive", n, k, signal, **options), regression(1, 1500, k, signal)
+    new.iloc[:30, :k] *= np.geomspace(0.01, 100, 30)[:, None]
+    new.loc[30:39, "y"] += np.geomspace(3, 300, 10)
+    large, small = res.get_prediction(new), res.get_prediction(new[:200])
+    assert_allclose(large.logpdf(new.y)[:200], small.logpdf(new.y[:200]), rtol=1e-9, atol=1e-6)
+    assert_allclose(large.cdf(new.y)[:200], small.cdf(new.y[:200]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("prior", ["stein", "adaptive"])
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_bulk_quantiles_hold_at_any_level_and_in_any_unit(prior, unit):
+    train, new = regression(0, 30, 6), regression(1, 12_000, 6)
+    res = ShrinkOLS.from_formula("y ~ .", train.assign(y=train.y * unit), prior=prior).fit()
+    large, small = res.get_prediction(new), res.get_prediction(new[:50])
+    for q in (0.001, 0.5, 0.8):
+        assert_allclose((large.ppf(q)[:50] - small.ppf(q)) / small.se_obs, 0, atol=4e-5)

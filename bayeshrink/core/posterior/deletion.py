@@ -5,18 +5,18 @@ u holds the rows' coordinates, and y their weighted responses less their means w
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Mask, log_sum_exp
-from ..numerics.predictive import Predictive
+from ...arrays import Array, Mask
 from ..numerics.student import Student
 from .evidence import Noise
 from .nodes import NodePosterior
 
-# The fit dropped nodes of weight exp(-22). If none gains more than this, they still do not matter.
-_MOST_GAIN = 6.0
+# The fit dropped nodes of weight exp(-22). If none gains this factor, they still do not matter.
+_MOST_GAIN = 400
 CANCELLED = 1e-6  # A difference this much smaller than its terms has ten good digits left.
 
 
@@ -89,19 +89,32 @@ def _product(a: Any, b: Array) -> Any:
     return out
 
 
-def scored(post: NodePosterior, law: Student, deletion: Deletion) -> tuple[Array, Mask]:
-    """Each row's residual, log density and cdf; and whether each group's can be trusted."""
-    error, variance, drop, log_ratio = deletion
-    (nodes, count, size), old = error.shape, post.noise
-    noise, misfit = Noise(old.sigma, old.df - size, old.rss), post.misfit[:, None, None]
+def scored(
+    post: NodePosterior, law: Student, deletion: Deletion, check: Array | None = None
+) -> tuple[Array, Mask]:
+    """Each row's residual, log density and cdf; and whether each group's can be trusted.
+
+    `check` is that of a thinned rule, if the nodes are one.
+    """
+    (error, variance, drop, log_ratio), old = deletion, post.noise
+    noise = Noise(old.sigma, old.df - error.shape[2], old.rss)
+    misfit, average = post.misfit[:, None, None], partial(np.tensordot, post.weights, axes=1)
     gain = noise.log_likelihood(misfit - drop) + (log_ratio - old.log_likelihood(misfit))
-    gain -= log_sum_exp(gain + np.log(post.weights)[:, None, None])
-    weights = np.broadcast_to(np.exp(gain) * post.weights[:, None, None], error.shape)
+    gain = np.exp(gain - gain.max(axis=0))
+    gain /= average(gain)  # Each node's weight without the group, over its weight with it.
+
     left = noise.variance(misfit - drop)
-    arrays = weights, -error, np.sqrt(left * variance)
-    mix = Predictive(law, *(a.reshape(nodes, -1) for a in arrays))
-    scores = np.reshape([-mix.mean(), mix.logpdf(0.0), mix.cdf(0.0)], (3, count, size))
+    scale = np.sqrt(left * variance)
+    t = error / scale
+    log_density = law.logpdf(t)
+    top = log_density.max(axis=0)
+    density, cdf = np.exp(log_density - top) * gain / scale, law.cdf(t) * gain
+    scores = np.array([average(error * gain), top + np.log(average(density)), average(cdf)])
+    np.clip(scores[2], 0, 1, out=scores[2])
 
     # A group with half of S would move the nodes' zone, and a huge drop would swamp their weights.
     modest = (gain < _MOST_GAIN) & (drop < left * min(law.df, 1 / CANCELLED))
-    return scores, np.isfinite(scores).all(axis=(0, 2)) & modest.all(axis=(0, 2))
+    sound = np.isfinite(scores).all(axis=0) & modest.all(axis=0)
+    if check is not None:
+        sound &= abs(np.tensordot(check, gain, 1)) + abs(np.tensordot(check, cdf, 1)) < 10
+    return scores, sound.all(axis=1)

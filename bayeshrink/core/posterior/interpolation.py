@@ -21,27 +21,30 @@ _SHARES = 20  # Chebyshev points in log(share).
 
 @dataclass(frozen=True)
 class Interpolant:
-    """A Chebyshev series in log(share) and in the component, for shares within some bounds."""
+    """Chebyshev series in log(share) and in the component, for shares within some bounds.
 
-    posterior: NodePosterior
+    Turning a row round swaps its tails, so a lower quantile's even and odd parts give both.
+    """
+
     log_shares: tuple[float, float]
-    series: Array  # Levels, by degree in log(share), by degree in the component.
+    longest: float  # The greatest u . z of a unit row.
+    kept: float  # The mean of f.
+    series: Array  # Even and odd, by tails, by degree in log(share), by degree in the component.
+    levels: Array  # The weights that turn those parts into the levels' quantiles.
 
-    def __call__(self, u: Array, noise: Array) -> Array:
-        post, (low, high) = self.posterior, self.log_shares
-        levels, first, second = self.series.shape
-        shrunk, other = post.split_variance(u, noise)
-        length = np.sqrt(shrunk + other + 1e-300)
-        share = np.maximum(other / length**2, np.exp(low))
-        z = post.z[post.shrunk]
-        along = u[:, post.shrunk] @ z / (length * np.linalg.norm(z) * _reach((low, high)) + 1e-300)
-        place = (2 * np.log(share) - low - high) / (high - low)
-        out = np.empty((levels, len(u)))
-        for run in spans(len(u), first + second, 2**18):
-            summed = self.series.reshape(-1, second) @ _chebyshev(along[run], second)
-            summed = summed.reshape(levels, first, -1)
-            out[:, run] = np.einsum("lsr,sr->lr", summed, _chebyshev(place[run], first))
-        return out * length + u @ (post.mean_f * post.z)
+    def __call__(self, shrunk: Array, other: Array, along: Array) -> Array:
+        """For rows with these variances and this u . z, less the free coordinates' mean."""
+        (low, high), (_, tails, first, second) = self.log_shares, self.series.shape
+        total = shrunk + other + 1e-300
+        length = np.sqrt(total)
+        place = (2 * np.log(np.maximum(other / total, np.exp(low))) - low - high) / (high - low)
+        x, parts = along / (length * self.longest + 1e-300), np.empty((2, tails, len(along)))
+        for run in spans(len(x), first + second, 2**18):
+            summed = self.series.reshape(-1, second) @ _chebyshev(2 * x[run] ** 2 - 1, second)
+            summed = summed.reshape(2, tails, first, -1)
+            parts[:, :, run] = np.einsum("ptsr,sr->ptr", summed, _chebyshev(place[run], first))
+        parts[1] *= x
+        return self.levels @ parts.reshape(2 * tails, -1) * length + self.kept * along
 
 
 def interpolant(
@@ -50,20 +53,28 @@ def interpolant(
     """For rows with log(shrunk / other variance) from low to high; None if it will not converge."""
     if np.isinf(high):
         return None
-    log_shares = (-np.logaddexp(0, high), -np.logaddexp(0, low))
+    q, log_shares = np.array(levels), (-np.logaddexp(0, high), -np.logaddexp(0, low))
+    tails, which = np.unique(np.minimum(q, 1 - q).round(15), return_inverse=True)
+    own = np.eye(len(tails))[which]
+    mixing = np.hstack([np.where(q[:, None] > 0.5, -own, own), own])
+
     share = np.exp(np.mean(log_shares) + chebpts1(_SHARES) * np.ptp(log_shares) / 2)
-    f = post.f[:, -1:]
+    f, kept = post.f[:, -1:], post.mean_f[-1]
     scale = np.sqrt(post.variances[:, None] * (share + f * (1 - share)))
-    drift = (f - post.mean_f[-1]) * np.linalg.norm(post.z[post.shrunk]) * _reach(log_shares)
-    for size in (48, 128, 320):
-        location = np.tile(drift * chebpts1(size), _SHARES)
-        mix = Predictive(law, post.weights, location, np.repeat(scale, size, axis=1))
-        values = np.reshape(mix.quantiles(levels), (-1, _SHARES, size))
-        series = _to_series(_SHARES) @ values @ _to_series(size).T
+    longest = float(np.linalg.norm(post.z[post.shrunk])) * _reach(log_shares)
+    for size in (12, 24, 64, 160):  # Chebyshev points in 2 x^2 - 1, for each sign of x.
+        x = np.sqrt((1 + chebpts1(size)) / 2)
+        location = np.tile((f - kept) * longest * np.concatenate([x, -x]), _SHARES)
+        mix = Predictive(law, post.weights, location, np.repeat(scale, 2 * size, axis=1))
+        plus, minus = np.reshape(mix.quantiles(tails), (-1, _SHARES, 2, size)).transpose(2, 0, 1, 3)
+        parts = np.array([plus + minus, (plus - minus) / x]) / 2
+        series = _to_series(_SHARES) @ parts @ _to_series(size).T
         large = np.abs(series) > TOLERANCE / 2 * (post.weights @ scale).min()
-        first, second = (2 + degrees.max(initial=0) for degrees in np.nonzero(large)[1:])
+        first, second = (2 + degrees.max(initial=0) for degrees in np.nonzero(large)[2:])
         if first < _SHARES and second < size:
-            return Interpolant(post, log_shares, series[:, :first, :second].copy())
+            return Interpolant(
+                log_shares, longest, kept, series[..., :first, :second].copy(), mixing
+            )
     return None
 
 
@@ -74,7 +85,7 @@ def _reach(log_shares: tuple[float, float]) -> float:
 
 def _to_series(size: int) -> Array:
     """The matrix that turns values at the Chebyshev points into coefficients."""
-    return _chebyshev(chebpts1(size), size) * np.r_[1, np.full(size - 1, 2)][:, None] / size
+    return _chebyshev(chebpts1(size), size) * np.minimum(np.arange(1, size + 1), 2)[:, None] / size
 
 
 def _chebyshev(x: Array, count: int) -> Array:

@@ -1,5 +1,6 @@
 """The posterior of the canonical coordinates: a finite mixture, of one form for every prior."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -41,11 +42,9 @@ class NodePosterior:
 
         self._evidence, self._signal = Evidence(mixture), float(self.noise.signal(z)[0])
         self._integrand = self._evidence.integrand(z, self.noise)
-        self.nodes, terms = self._evidence.place(self._integrand, self._signal)
+        nodes, terms = self._evidence.place(self._integrand, self._signal)
         self.log_marginal = float(log_sum_exp(terms)[0])
-        self.weights = np.exp(terms[:, 0] - self.log_marginal)
-        self.f, self.misfit = self.at(self.nodes)
-        self.variances = self.noise.variance(self.misfit)
+        self._sum_over(nodes, np.exp(terms[:, 0] - self.log_marginal))
 
         self.mean_f = self.weights @ self.f
         self.scale = 1 / float(self.weights @ (1 / self.variances))  # Equation (8).
@@ -66,17 +65,28 @@ class NodePosterior:
         f[:, self.shrunk] *= damping
         return f, damping @ self.z[self.shrunk] ** 2
 
-    def predictive(self, u: Array, noise: Any, which: Any = slice(None)) -> Predictive:
+    def among(self, nodes: Nodes, weights: Array) -> "NodePosterior":
+        """The same posterior, summed over other nodes."""
+        other = copy(self)
+        other._sum_over(nodes, weights)
+        return other
+
+    def _sum_over(self, nodes: Nodes, weights: Array) -> None:
+        self.nodes, self.weights, (self.f, self.misfit) = nodes, weights, self.at(nodes)
+        self.variances, self.means = self.noise.variance(self.misfit), self.f * self.z
+        # A row's squared scale is these times its u^2, its noise, and a number all but zero.
+        self.shares = np.ones((len(weights), len(self.z) + 2))
+        self.shares[:, :-2], self.shares[:, -2] = self.f * self.variances[:, None], self.variances
+
+    def predictive(self, u: Array, noise: Any) -> Predictive:
         """The distribution of u theta + e, where e has `noise` times the variance s^2: (7).
 
         u is rows by coordinates; `noise` is 1 / weight for a response and 0 for a mean.
         """
-        return self._mix(u, noise, self.weights[which], self.f[which], self.variances[which])
-
-    def _mix(self, u: Array, noise: Any, weights: Array, f: Array, variances: Array) -> Predictive:
-        parts = np.vstack([u.T * u.T, np.broadcast_to(noise, len(u)), np.full(len(u), _TINY)])
-        scale = np.c_[f * variances[:, None], variances, np.ones(len(f))] @ parts
-        return Predictive(self.law, weights, (f * self.z) @ u.T, np.sqrt(scale, out=scale))
+        parts = np.empty((u.shape[1] + 2, len(u)))
+        parts[:-2], parts[-2], parts[-1] = u.T * u.T, noise, _TINY
+        scale = self.shares @ parts
+        return Predictive(self.law, self.weights, self.means @ u.T, np.sqrt(scale, out=scale))
 
     @cached_property
     def spread(self) -> tuple[Array, Array]:
@@ -129,8 +139,7 @@ class NodePosterior:
         """An outlier may owe its density to nodes that the training rows made negligible."""
 
         def integrand(nodes: Nodes) -> Array:
-            f, misfit = self.at(nodes)
-            mix = self._mix(u, noise, self.weights, f, self.noise.variance(misfit))
+            mix = self.among(nodes, np.ones(len(nodes.log_g))).predictive(u, noise)
             return self._integrand(nodes) + mix.component_logpdf(y)
 
         surprise = self.noise.signal((y - u @ self.z)[None]) / noise

@@ -16,7 +16,7 @@ from .component import Component, Draws, Projection
 from .functionals import Functionals
 from .joint import joint_logpdf
 from .nodes import NodePosterior
-from .quantiles import QuantileSolver
+from .routes import Routes
 
 
 class Rotated(Component):
@@ -32,7 +32,7 @@ class Rotated(Component):
         self._center, self.basis = canonical.center, canonical.basis(mixture.axes)
         self._remainder = mixture.axes.remainder
         self.theta = theta = NodePosterior(mixture, *canonical.estimate(mixture.axes), df, sigma)
-        self._solver = QuantileSolver(theta)
+        self.routes = Routes(theta)
         self._params = self.coefficients((theta.mean_f * theta.z)[: theta.rank])
 
         kept = theta.mean_f[theta.shrunk]
@@ -66,7 +66,7 @@ class Rotated(Component):
         if self._remainder:  # For one row alone, all of the remainder is one coordinate.
             u = np.column_stack([u, self._remainder.lengths(x, u)])
         return _Projection(
-            self._solver, u, origin, np.ones(len(u)) if block is None else block.noise
+            self.routes, u, origin, np.ones(len(u)) if block is None else block.noise
         )
 
     def covariance(self, functionals: Functionals) -> Array:
@@ -99,8 +99,8 @@ class Rotated(Component):
 
 
 class _Projection(Projection):
-    def __init__(self, solver: QuantileSolver, u: Array, origin: Array, noise: Array) -> None:
-        self._solver, self._theta = solver, solver.posterior
+    def __init__(self, routes: Routes, u: Array, origin: Array, noise: Array) -> None:
+        self._routes, self._theta = routes, routes.posterior
         self._u, self._origin, self._noise = u, origin, noise
         self.nodes = len(self._theta.weights)
 
@@ -124,12 +124,12 @@ class _Projection(Projection):
 
     def quantiles(self, rows: Indices, levels: Sequence[Any], obs: bool, job: int) -> Array:
         u, noise, origin = self._take(rows, obs)
-        return self._solver.solve(u, noise, levels, job) + origin
+        return self._routes.quantiles(u, noise, levels, job) + origin
 
     def cdf(self, rows: Indices, y: Array) -> Array:
         u, noise, origin = self._take(rows, True)
-        return self._theta.cdf(u, noise, y - origin)
+        return self._routes.cdf(u, noise, y - origin)
 
     def logpdf(self, rows: Indices, y: Array) -> Array:
         u, noise, origin = self._take(rows, True)
-        return self._theta.logpdf(u, noise, y - origin)
+        return self._routes.logpdf(u, noise, y - origin)

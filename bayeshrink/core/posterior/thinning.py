@@ -1,55 +1,137 @@
-"""A few nodes, reweighted, that give the same quantiles as all of them on some probe rows."""
+"""A few nodes, reweighted, that give the same answers as all of them on some probe rows.
+
+Each answer is checked against a coarser rule, and is NaN where the two differ.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Indices
+from ...arrays import Array, Indices, spans
 from ..numerics.predictive import Predictive
+from ..numerics.single import lower_quantile
 from ..numerics.student import Student
 from .nodes import NodePosterior
 
-# Errors in a quantile, relative to its row's spread.
-_NESTED = (1e-6, 1.5e-5, 3e-3)  # Of three nested rules on the probes: to use, to check, to start.
-_DOUBT = 1e-4  # A row on which the first two differ by more than this is unlike the probes.
-_PROBES = 300
+
+class _Errors(NamedTuple):
+    """Those allowed on the probes to three nested rules; and that of each node's own value."""
+
+    fine: float
+    check: float
+    rough: float
+    rounding: float  # It keeps the weights from growing huge, and magnifying it.
+
+
+_QUANTILES = _Errors(1e-6, 1.5e-5, 3e-3, 4e-7)  # Of a row's spread, in single precision.
+_DENSITIES = _Errors(3e-7, 3e-6, 1.0, 1e-9)  # Of the density.
+_DOUBT = 7  # Where the first two rules differ by this many times as much, a row is no probe's like.
+_PROBES = 500
+_CANDIDATES = (300, 1500)  # Neighbouring nodes are so alike that a choice among few mostly serves.
+_TAIL = 1e-4  # The probes of a density reach this far into each tail.
 
 
 class Rule(NamedTuple):
-    nodes: Indices
-    weights: Array
-    check: Array  # The weights less those of a coarser rule, over _DOUBT.
+    posterior: NodePosterior  # Of the few nodes. Some of its weights are negative.
+    check: Array  # The weights less those of a coarser rule, over the difference allowed.
     rough: Array  # Weights for the first few nodes.
 
-    def quantiles(self, mix: Predictive, levels: Sequence[float]) -> list[Array]:
-        """`mix` has this rule's nodes. A quantile is NaN where the rule is in doubt."""
-        few = len(self.rough)
-        guesses = Predictive(mix.law, self.rough, mix.location[:few], mix.scale[:few]).quantiles(
-            levels, 1e-2
-        )
-        return replace(mix, weights=self.weights).quantiles(levels, 1e-8, guesses, self.check)
+    def quantiles(self, law: Student, levels: Sequence[float], u: Array, noise: Array) -> Array:
+        post, out = self.posterior, np.empty((len(levels), len(u)))
+        # Each row is scaled to a variance of 1, which single precision can hold.
+        squares = (u * u).T
+        unit = np.sqrt(post.mean_f @ squares + noise + 1e-300)
+        rows, parts = _single(u.T / unit), _single(np.vstack([squares, noise]) / unit**2)
+        drift = _single((post.f - post.mean_f) * post.z / np.sqrt(post.scale))
+        shares = _single(post.shares[:, :-1] / post.scale)
+        rough, rule = _single(self.rough), _single([post.weights, self.check])
+        for run in spans(len(u), len(self.check)):
+            shift, rate = drift @ rows[:, run], shares @ parts[:, run]
+            with np.errstate(divide="ignore"):
+                np.divide(1, np.sqrt(rate, out=rate), out=rate)
+            for i, q in enumerate(levels):  # An upper quantile is a lower one of -y.
+                side, tail, moved = (1, q, shift) if q <= 0.5 else (-1, 1 - q, -shift)
+                out[i, run] = side * lower_quantile(law, tail, moved, rate, rough, rule)
+        return out * (unit * np.sqrt(post.scale)) + u @ (post.mean_f * post.z)
+
+    def cdf(self, law: Student, u: Array, noise: Array, y: Array) -> Array:
+        mix = self.posterior.predictive(u, noise)
+        with np.errstate(over="ignore"):
+            each = law.cdf((y - mix.location) / mix.scale)
+        cdf = mix.weights @ each
+        tail = np.minimum(cdf, 1 - cdf)
+        return np.where((np.abs(self.check @ each) < tail) & (tail > _TAIL), cdf, np.nan)
+
+    def logpdf(self, law: Student, u: Array, noise: Array, y: Array) -> Array:
+        mix = self.posterior.predictive(u, noise)
+        each = np.exp(mix.component_logpdf(y))
+        density = mix.weights @ each
+        sound = (np.abs(self.check @ each) < density) & (density * mix.scale[0] > _TAIL)
+        return np.log(np.where(sound, density, np.nan))
+
+
+def _single(values: Any) -> Any:
+    return np.array(values, np.float32, order="C")
 
 
 def thinned_rule(
     post: NodePosterior, law: Student, levels: Sequence[float], low: float, high: float
 ) -> Rule | None:
-    """For rows with log(shrunk / other variance) from low to high; None if it saves little."""
+    """For these quantiles or, with none, for densities and the cdf. None if it saves little.
+
+    It serves rows with log(shrunk / other variance) from low to high.
+    """
     if law.df < 5:  # With such heavy tails, rows differ too much for probes to stand for them.
         return None
-    mix = replace(post.predictive(*_probes(post, low, high)), law=law)
-    spread, errors = post.weights @ mix.scale, []
-    for x in mix.quantiles(levels, tolerance=1e-2):
-        # To first order, a rule's error in a quantile is its weighted sum of these.
-        cdf, density, _ = law.derivatives((x - mix.location) / mix.scale)
-        errors.append((cdf - post.weights @ cdf) / (post.weights @ (density / mix.scale) * spread))
-    return _matching_pursuit(np.hstack(errors), post.weights)
+    rng = np.random.default_rng(0)
+    u, noise = _probes(post, low, high, rng)
+    reach = rng.uniform(law.ppf(_TAIL), 0, _PROBES)
+    if levels:  # The probes point both ways, so the lower tail stands for both.
+        reach = rng.choice(law.ppf(np.minimum(levels, 1 - np.array(levels))), _PROBES)
+    allowed = _QUANTILES if levels else _DENSITIES
+    for count in _CANDIDATES:
+        nodes = _spread_over(post.weights**0.3, count)
+        errors = np.empty((len(nodes), _PROBES))
+        for run in spans(_PROBES, min(len(post.weights), 1000), 2**15):
+            mix = post.predictive(u[run], noise[run])
+            errors[:, run] = _errors(mix, law, reach[run], bool(levels), nodes)
+        chosen, weights = _matching_pursuit(errors, post.weights[nodes], allowed)
+        if chosen:
+            fine, coarse, rough = weights
+            check = fine - np.pad(coarse, (0, len(fine) - len(coarse)))
+            few = post.among(post.nodes.take(nodes[chosen]), fine)
+            return Rule(few, check / (_DOUBT * allowed.check), rough)
+    return None
 
 
-def _probes(post: NodePosterior, low: float, high: float) -> tuple[Array, Array]:
+def _errors(mix: Predictive, law: Student, reach: Array, quantile: bool, nodes: Indices) -> Array:
+    """To first order, a rule's error is its weighted sum of these. `reach` is a quantile of t."""
+    w, mean = mix.weights, mix.mean()
+    t = mean - mix.location
+    spread = np.hypot(w @ mix.scale, np.sqrt(w @ (t * t)))
+    t += reach * spread
+    t /= mix.scale
+    cdf, density, _ = law.derivatives(t) if quantile else (t, np.exp(law.logpdf(t)), t)
+    density /= mix.scale
+    if quantile:
+        return (cdf[nodes] - w @ cdf) / (w @ density * spread)
+    return density[nodes] / (w @ density) - 1
+
+
+def _spread_over(weights: Array, count: int) -> Indices:
+    """Up to `count` positions, as evenly spread as the weights."""
+    if len(weights) <= count:
+        return np.arange(len(weights))
+    total = np.cumsum(weights)
+    return np.unique(np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1]))
+
+
+def _probes(
+    post: NodePosterior, low: float, high: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Dense and sparse rows, and rows that lean along z. They do not depend on the axes' signs."""
-    rng, z = np.random.default_rng(0), post.z[post.flat :]
+    z = post.z[post.flat :]
     shape = (_PROBES, len(z))
     sparsity = rng.choice([0, 0, 2, min(2 * len(z), 200)], (_PROBES, 1))
     rows = _unit(rng.standard_normal(shape) * rng.uniform(size=shape) ** sparsity)
@@ -57,34 +139,43 @@ def _probes(post: NodePosterior, low: float, high: float) -> tuple[Array, Array]
     rows = _unit(rows + lean * _unit(np.abs(z))) * np.where(z < 0, -1, 1)
     log_ratio = rng.uniform(max(low, -3.0), min(high, max(low, 0.0) + 6), _PROBES)
     log_ratio[::3] = high
-    return np.c_[np.zeros((_PROBES, post.flat)), rows], np.exp(-log_ratio)
+    return np.hstack([np.zeros((_PROBES, post.flat)), rows]), np.exp(-log_ratio)
 
 
 def _unit(rows: Array) -> Array:
     return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-300)
 
 
-def _matching_pursuit(errors: Array, weights: Array) -> Rule | None:
-    """Greedily choose nodes, and weights that sum to 1 and cancel every column of `errors`."""
-    a = np.c_[np.full(len(weights), 30.0), errors]
-    miss = target = np.r_[30.0, np.zeros(errors.shape[1])]
-    left = np.einsum("ij,ij->i", a, a)  # Each node's squared length outside the chosen span.
-    floor, basis = 1e-14 * left, np.empty((0, a.shape[1]))
-    chosen: list[int] = []
-    sizes = np.ones(len(_NESTED), int)
-    while (worst := np.abs(miss).max()) > _NESTED[0]:
-        sizes[np.greater(worst, _NESTED)] = len(chosen) + 1
-        score = np.where(left > floor, (a @ miss) ** 2 / np.maximum(left, floor), 0.0)
-        if not score.any() or 2 * len(chosen) > min(a.shape):
-            return None
-        chosen.append(int(np.argmax(score * weights**0.1)))
-        direction = a[chosen[-1]]
-        for _ in range(2):
-            direction = _unit(direction - (basis @ direction) @ basis)
-        basis = np.vstack([basis, direction])
-        left -= (a @ direction) ** 2
-        miss = miss - (miss @ direction) * direction
+def _matching_pursuit(
+    errors: Array, weights: Array, allowed: _Errors
+) -> tuple[list[int], list[Array]]:
+    """Greedily choose nodes, and weights that sum to 1 and cancel every column of `errors`.
+
+    Each rule has weights for as many of the first nodes as it needs. On failure there are none.
+    """
+    most, rounding = min(len(errors), _PROBES // 3), allowed.rounding
+    a = np.hstack([np.full((len(errors), 1), 30.0), errors, np.zeros((len(errors), most))])
+    miss = 30.0 * np.eye(1, a.shape[1])[0]
+    left = np.einsum("ij,ij->i", a, a) + rounding**2  # Squared lengths outside the chosen span.
+    favour, overlap = weights**0.1, a @ miss
+    basis, along = np.empty((most, a.shape[1])), np.empty((most, len(a)))
+    chosen, worst = [], [np.inf]
+    while worst[-1] > allowed.fine:
+        k, score = len(chosen), favour * overlap**2 / np.maximum(left, rounding**2)
+        best = int(score.argmax())
+        if k == most or not score[best]:
+            return [], []
+        a[best, k - most] = rounding
+        direction = a[best] - along[:k, best] @ basis[:k]
+        direction -= (basis[:k] @ direction) @ basis[:k]
+        basis[k] = direction / np.sqrt(direction @ direction)
+        along[k], share = a @ basis[k], miss @ basis[k]
+        left -= along[k] ** 2
+        favour[best] = 0.0
+        overlap -= share * along[k]
+        miss -= share * basis[k]
+        chosen.append(best)
+        worst.append(np.abs(miss).max())
+    sizes = [int(np.argmax(np.less_equal(worst, each))) for each in allowed[:3]]
     sizes[1] = max(1, min(sizes[1], sizes[0] - 1))
-    fine, coarse, rough = (np.linalg.lstsq(a[chosen[:k]].T, target, rcond=None)[0] for k in sizes)
-    check = (fine - np.r_[coarse, np.zeros(len(fine) - len(coarse))]) / _DOUBT
-    return Rule(np.array(chosen), fine, check, rough)
+    return chosen, [np.linalg.solve(along[:k, chosen[:k]], 30 * basis[:k, 0]) for k in sizes]
