@@ -66,7 +66,8 @@ def interpolant(
         x = np.sqrt((1 + chebpts1(size)) / 2)
         location = np.tile((f - kept) * longest * np.concatenate([x, -x]), _SHARES)
         mix = Predictive(law, post.weights, location, np.repeat(scale, 2 * size, axis=1))
-        plus, minus = np.reshape(mix.quantiles(tails), (-1, _SHARES, 2, size)).transpose(2, 0, 1, 3)
+        found = mix.quantiles(tails.tolist())
+        plus, minus = np.reshape(found, (-1, _SHARES, 2, size)).transpose(2, 0, 1, 3)
         parts = np.array([plus + minus, (plus - minus) / x]) / 2
         series = _to_series(_SHARES) @ parts @ _to_series(size).T
         large = np.abs(series) > TOLERANCE / 2 * (post.weights @ scale).min()

@@ -55,7 +55,7 @@ class Routes:
 
         todo = np.flatnonzero(np.isnan(out.sum(axis=0)))
         for run in spans(len(todo), len(post.weights)):
-            rows = run if len(todo) == len(u) else todo[run]
+            rows = todo[run]
             mix = replace(post.predictive(u[rows], noise[rows]), law=law)
             out[:, rows] = mix.quantiles([q[rows] if np.ndim(q) else q for q in levels])
         return out

@@ -148,7 +148,7 @@ def _unit(rows: Array) -> Array:
 
 def _matching_pursuit(
     errors: Array, weights: Array, allowed: _Errors
-) -> tuple[list[int], list[Array]]:
+) -> tuple[list[int], list[Any]]:
     """Greedily choose nodes, and weights that sum to 1 and cancel every column of `errors`.
 
     Each rule has weights for as many of the first nodes as it needs. On failure there are none.
@@ -159,7 +159,8 @@ def _matching_pursuit(
     left = np.einsum("ij,ij->i", a, a) + rounding**2  # Squared lengths outside the chosen span.
     favour, overlap = weights**0.1, a @ miss
     basis, along = np.empty((most, a.shape[1])), np.empty((most, len(a)))
-    chosen, worst = [], [np.inf]
+    chosen: list[int] = []
+    worst = [np.inf]
     while worst[-1] > allowed.fine:
         k, score = len(chosen), favour * overlap**2 / np.maximum(left, rounding**2)
         best = int(score.argmax())
