@@ -7,7 +7,7 @@ bread, aliased columns have dropped out, and neither units nor collinearity cost
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -179,9 +179,7 @@ def cluster_codes(sample: Sample, groups: Any) -> Indices:
 
 def _codes(sample: Sample, groups: Any) -> Indices:
     name = groups if isinstance(groups, str) else getattr(groups, "name", None) or "groups"
-    values = (
-        cast(Any, sample).column(groups) if isinstance(groups, str) else _fitted(sample, groups)
-    )
+    values = sample.column(groups) if isinstance(groups, str) else _fitted(sample, groups)
     codes = as_labels(plain_column(name, values)).codes
     if gaps := np.count_nonzero(codes < 0):
         raise DataError(

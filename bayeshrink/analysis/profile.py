@@ -1,103 +1,170 @@
-"""Rows that vary one column and hold the others at typical values."""
+"""What the plots of a fit show: its average along one column, and a sample of its residuals."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, tails
+from ..core.block import Block
 from ..core.fit import Fit
-from ..data.columns import as_series
-from ..errors import DataError, ShrinkError, suggestion
-from ..formula.design import conformed
-from ..sample.sample import Sample
+from ..data.columns import as_numbers, as_series
+from ..data.levels import label_keys
+from ..errors import DataError, ShrinkError, ShrinkWarning, listing
+from . import answers, margins
+from .margins import Question
+from .population import Population, levels_of
+from .variables import Outline, as_column, in_order, with_columns
 
 MOST_POINTS = 5000
+MOST_LINES = 12
+_GRID = 101
+
+
+class Points:
+    """At most MOST_POINTS complete rows, drawn evenly in one pass.
+
+    Attributes:
+        columns: Those that were asked for.
+        noise: Each response's variance about its mean, which weights or the model may vary.
+    """
+
+    def __init__(self, fit: Fit, population: Population, names: Sequence[str]) -> None:
+        rng, posterior = np.random.default_rng(0), fit.posterior
+        parts, numbers = [], np.empty((0, 4))
+        for chunk in population.chunks():
+            if any(getattr(chunk.columns[name], "ndim", 1) > 1 for name in names):
+                raise ShrinkError(f"{listing(names)} must have one value in each row to be drawn.")
+            keys = rng.uniform(size=chunk.size)
+            cut = _cut(np.r_[numbers[:, 0], keys])
+            chunk, keys = chunk[np.flatnonzero(keys <= cut)], keys[keys <= cut]
+            if not chunk.size:
+                continue
+            block = population.design.encode(chunk, labelled=True)
+            rows = posterior.predict(block)
+            noise = rows.variance(obs=True) - rows.variance(obs=False)
+            found = np.c_[keys, block.y + block.offset, rows.mean + block.offset, noise]
+            numbers = np.vstack([numbers, found])
+            parts.append(
+                pd.DataFrame({n: as_series(chunk.columns[n]) for n in names}, range(len(keys)))
+            )
+        if not parts:
+            raise DataError("There is no complete row to plot.")
+        chosen = numbers[:, 0] <= _cut(numbers[:, 0])
+        self.columns = pd.concat(parts)[chosen].reset_index(drop=True)
+        _, self.response, self.fitted, self.noise = numbers[chosen].T
+
+    def scaled_residuals(self) -> Array:
+        """In the response's units, as if every row had the median noise."""
+        typical = np.median(self.noise)
+        ratio = np.divide(typical, self.noise, np.ones_like(self.noise), where=self.noise > 0)
+        return (self.response - self.fitted) * np.sqrt(ratio)
+
+
+def _cut(keys: Array) -> float:
+    return np.partition(keys, MOST_POINTS - 1)[MOST_POINTS - 1] if len(keys) > MOST_POINTS else 1.0
+
+
+def axis_values(population: Population, x: str) -> tuple[pd.Index, bool]:
+    """The levels of x, or else a grid over its range; and whether they are levels."""
+    design, known = population.design, levels_of(population, [x])[x]
+    if not isinstance(known, Outline):
+        return known, True
+    coded = any(f.levels and x in f.expression.columns for f in design.factors)
+    if not known.many and (coded or len(known.distinct) <= 2):
+        return in_order(design, x, known.distinct), True
+    low, high = (float(end) if isinstance(end, np.number) else end for end in known.ends)
+    grid = pd.Series(low + (high - low) * np.linspace(0, 1, _GRID)).clip(low, high)
+    return pd.Index(grid.unique(), name=x), False
 
 
 class Profile:
-    """A fit seen along its column `x`.
+    """The means of a question's variable over its whole range, as a line for each group.
 
     Attributes:
-        sample, response: Some complete rows of the data, and their responses.
-        along: The levels of x if it is `discrete`, and otherwise a grid over its range.
-        held: The value of each other column.
+        along: The variable's levels if it is `discrete`, and otherwise a grid.
+        groups: The label of each line; one None if there is no `by`.
+        line, place: For each of the `points`, its group, and its level or its place on the grid.
+        mean: Groups by `along`. NaN where the data cannot estimate it.
+        bands: The bounds for the mean and, for a single line, for a new response.
     """
 
-    def __init__(self, sample: Sample, fit: Fit, x: str, at: Mapping[str, Any], data: Any) -> None:
-        self._sample, self._fit, self._x = sample, fit, x
-        columns = sample.design.columns(labelled=False)
-        for name in (x, *at):
-            if name not in columns:
-                hint = suggestion(str(name), columns)
-                raise ShrinkError(f"The model has no predictor column {name!r}. {hint}")
-        if x in at:
-            raise ShrinkError(f"at= cannot hold {x!r}, which is the column being varied.")
-        self._levels = {
-            f.expression.columns[0]: f.levels
-            for f in sample.design.factors
-            if f.levels and f.expression.is_column
+    def __init__(self, fit: Fit, question: Question, alpha: float) -> None:
+        x, by, population = question.variable, question.by, question.population
+        for name, values in question.at.items():
+            if name in (x, *by) or len(values) > 1:
+                raise ShrinkError(
+                    f"at= holds a column at one value, so {name!r} cannot be among those being "
+                    "varied, nor have several."
+                )
+        self.question, self.points = question, Points(fit, population, [x, *by])
+        if by and len(self.points.columns[by].drop_duplicates()) > MOST_LINES:
+            raise ShrinkError(
+                f"by={listing(by)} would draw over {MOST_LINES} lines. Pass some groups' rows as "
+                "data=, or use means()."
+            )
+        self.along, self.discrete = axis_values(population, x)
+        found = margins.means(fit, replace(question, at={**question.at, x: self.along}))
+        count, levels, shape = len(found.index), tails(alpha), (-1, len(self.along))
+        shift = (found.offset + _gaps(fit, found)).reshape(shape)
+        means = fit.posterior.component.project(found.functionals, None if by else self._rows())
+        self.mean = means.mean.reshape(shape) + shift
+        self.bands = {
+            kind: means.quantiles(np.arange(count), levels, obs, count).reshape(2, *shape) + shift
+            for kind, obs in [*([] if by else [("obs", True)]), ("mean", False)]
         }
-        self.sample, self.response = _points(sample, data)
-        self.held = {c: at[c] if c in at else self._typical(c) for c in columns if c != x}
-        self.discrete, values = self._is_discrete(x), self.sample[x]
-        if self.discrete:
-            self.along = pd.Series(self._levels.get(x) or sorted(set(values)))
-        else:
-            low, high = values.min(), values.max()
-            self.along = pd.Series(low + (high - low) * np.linspace(0, 1, 200)).clip(low, high)
+        self.groups = found.index.droplevel(-1)[:: len(self.along)] if by else pd.Index([None])
+        seen = self.points.columns
+        self.line = self.groups.get_indexer(seen.set_index(by).index) if by else 0 * seen.index
+        self.place = places(self.along, seen[x], self.discrete)
 
-    def _is_discrete(self, name: str) -> bool:
-        return name in self._levels or self.sample[name].dtype.kind not in "fmM"
-
-    def _typical(self, name: str) -> Any:
-        """A value that occurs in the data, so that any term of the formula accepts it."""
-        values = self.sample[name]
-        if self._is_discrete(name):
-            return values.mode().iloc[0]
-        return values.sort_values().iloc[len(values) // 2]
-
-    def rows(self, values: pd.Series) -> pd.DataFrame:
-        """One row for each of these values of x."""
-        return pd.DataFrame({self._x: values.reset_index(drop=True), **self.held})
+    def _rows(self) -> Block:
+        """A typical row at each value, of weight 1, to lend a new response its noise."""
+        population = self.question.population
+        chunk, count = next(population.chunks()), len(self.along)
+        block = population.design.encode(chunk, labelled=False)
+        spread = block.x.std(axis=0)
+        distance = np.abs(block.x - np.median(block.x, axis=0)) @ (1 / np.where(spread, spread, 1))
+        columns = {name: as_column(each.repeat(count)) for name, each in self.question.at.items()}
+        columns[self.question.variable] = as_column(self.along)
+        typical = replace(chunk[np.full(count, distance.argmin())], weights=None)
+        return population.design.encode(with_columns(typical, columns), labelled=False)
 
     def adjusted_response(self) -> Array:
-        """The sample's partial residuals: its residuals about the profile."""
-        frames = self.sample, self.rows(self.sample[self._x])
-        own, held = (self._sample.new(frame, 1.0, self._fit.aliasing) for frame in frames)
-        return self.response + held.means(self._fit.posterior) - own.means(self._fit.posterior)
+        """Partial residuals: each point's residual, about its own line."""
+        below = np.floor(self.place).astype(np.intp)
+        low, high = (
+            self.mean[self.line, at] for at in (below, np.ceil(self.place).astype(np.intp))
+        )
+        return low + (self.place - below) * (high - low) + self.points.response - self.points.fitted
 
-    def caption(self, most: int = 5) -> str:
-        parts = [
-            f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
-            for name, value in self.held.items()
-        ]
-        rest = f" and {len(parts) - most:,} more" if len(parts) > most else ""
-        return f"At {', '.join(parts[:most])}{rest}"
+    def others(self) -> list[str]:
+        """The columns that are averaged over."""
+        question = self.question
+        shown = {question.variable, *question.by, *question.at}
+        return [name for name in question.population.design.columns(False) if name not in shown]
 
 
-def _points(sample: Sample, data: Any) -> tuple[pd.DataFrame, Array]:
-    """At most MOST_POINTS complete rows and their responses, drawn evenly in one pass."""
-    if data is not None:
-        source = sample.new(data, 1.0, sample.ls.aliasing, scored=True).source
-    elif sample.source is not None:
-        source = sample.source
-    else:
-        raise DataError("This fit holds no training rows. Pass labelled rows to draw as data=.")
-    design, rng = sample.design, np.random.default_rng(0)
-    kept, response, keys = pd.DataFrame(), np.empty(0), np.empty(0)
-    for chunk in source.chunks(design.chunk_size):
-        block = design.encode(chunk, labelled=True)
-        chunk = conformed(chunk[np.r_[block.where]], design.types)
-        if not chunk.size:
-            continue
-        rows = pd.DataFrame({name: as_series(c) for name, c in chunk.columns.items()})
-        y = block.y + block.offset
-        keys = np.r_[keys, rng.uniform(size=chunk.size)]
-        chosen = np.sort(np.argsort(keys)[:MOST_POINTS])
-        kept = (pd.concat([kept, rows]) if len(kept) else rows).iloc[chosen]
-        response, keys = np.r_[response, y][chosen], keys[chosen]
-    if not len(kept):
-        raise DataError("There is no complete row to plot.")
-    return kept.reset_index(drop=True), response
+def places(along: pd.Index, seen: pd.Series, discrete: bool) -> Any:
+    """Positions along an axis, which are fractions between the points of a grid."""
+    if discrete:
+        keys = [label_keys(each.tolist()) for each in (along, seen)]
+        return pd.Index(keys[0], dtype=object).get_indexer(pd.Index(keys[1], dtype=object))
+    values, grid = (as_numbers("", as_column(pd.Index(each))) for each in (seen, along))
+    return np.interp(values, grid, np.arange(len(along)))
+
+
+def _gaps(fit: Fit, found: answers.Answers) -> Array:
+    """NaN for what the data cannot estimate, and zero elsewhere."""
+    known = fit.aliasing.estimable(found.functionals.dense[:, : fit.ls.p])
+    if not known.any():
+        answers.require_estimable(fit, found)
+    if not known.all():
+        lost = listing(found.index[~known].tolist(), 3)
+        warnings.warn(
+            f"The plot leaves out {lost}, which the data cannot estimate.", ShrinkWarning, 4
+        )
+    return np.where(known, 0.0, np.nan)

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..analysis.profile import Profile
-from ..report import plots
+from ..analysis.margins import Question
+from ..analysis.population import Population
+from ..analysis.profile import Points, Profile, axis_values
+from ..report import plots, profiles
+from .answers import Answers
 from .predictions import Predictions
 from .safety import Safety
 
 
-class Plots(Predictions, Safety):
+class Plots(Answers, Predictions, Safety):
     def plot_coefficients(
         self,
         ax: Any = None,
@@ -31,24 +34,43 @@ class Plots(Predictions, Safety):
     def plot_prediction(
         self,
         x: str,
-        ax: Any = None,
+        by: Any = None,
         *,
+        ax: Any = None,
         alpha: float = 0.05,
         at: Mapping[str, Any] | None = None,
         data: Any = None,
         adjust: bool = True,
     ) -> Any:
-        """The predictive mean and its bands along the column `x`, over the data.
+        """The `means` of the column `x` over its range, with their bands and the data.
 
         Args:
-            at: Values for the other columns. The default is each one's median or commonest level.
-            data: Labelled rows to draw, in place of the training rows.
-            adjust: Move each point by the fitted effect of setting its other columns to those
-                values, so that the points (partial residuals) can be judged against the bands.
+            by: Columns for each of whose levels to draw a line. Axes given here are taken as `ax`.
+            at: A value for some other columns. The rest are averaged over.
+            data: Labelled rows to use, in place of the training rows.
+            adjust: Draw each row's residual about the line (a partial residual) in place of its
+                response, so that the points can be judged against the bands.
         """
-        profile = Profile(self.sample, self.solution, x, at or {}, data)
-        table = self.get_prediction(profile.rows(profile.along), weights=1.0).summary_frame(alpha)
-        return plots.prediction(self.sample, profile, x, table, ax, alpha, adjust)
+        if hasattr(by, "get_figure"):
+            by, ax = None, by
+        question = Question.read(self.sample, x, by, at, "rows", data, scored=True)
+        profile = Profile(self.solution, question, alpha)
+        return profiles.prediction(self.sample, profile, ax, alpha, adjust)
+
+    def plot_residuals(self, ax: Any = None, *, x: str | None = None, data: Any = None) -> Any:
+        """Residuals against the fitted mean, with their local mean and spread.
+
+        A bend shows a missing term, and a funnel unequal variances.
+
+        Args:
+            x: A column to draw them against instead, which the formula need not use.
+            data: Labelled rows to use, in place of the training rows.
+        """
+        names = [] if x is None else [x]
+        population = Population.of(self.sample, data, names, True, self.sample.weight_column)
+        points = Points(self.solution, population, names)
+        along, discrete = (None, False) if x is None else axis_values(population, x)
+        return profiles.residuals(self.sample, points, along, discrete, ax)
 
     def plot_risk(
         self,

@@ -9,6 +9,7 @@ from .text import one_line
 
 # Okabe and Ito's colours. Markers and dashes differ too, so nothing rests on colour alone.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#6B6B6B"
+PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
 def axes(ax: Any, width: float = 5.2, height: float = 3.4) -> Any:

@@ -1,4 +1,4 @@
-"""Draw the plots."""
+"""Draw the coefficients, the risk and the calibration."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import statistics
-from ..analysis.profile import Profile
 from ..arrays import Array
 from ..core.fit import Fit
 from ..errors import DataError, ShrinkError, suggestion
@@ -67,63 +66,6 @@ def _chosen(fit: Fit, names: str | Sequence[str] | None) -> tuple[list[int], str
         if name not in known:
             raise ShrinkError(f"{name!r} is not a coefficient. {suggestion(str(name), known)}")
     return [known.index(name) for name in names], caption
-
-
-def prediction(
-    sample: Sample,
-    profile: Profile,
-    x: str,
-    table: pd.DataFrame,
-    ax: Any,
-    alpha: float,
-    adjust: bool,
-) -> Any:
-    adjusted = adjust and bool(profile.held)
-    along, seen_x = profile.along, profile.sample[x]
-    seen_y = profile.adjusted_response() if adjusted else profile.response
-
-    ax = axes(ax, height=3.7 if profile.held else 3.4)
-    if profile.discrete:  # Levels are placed at 0, 1, ..., and their points are spread a little.
-        _level_ticks(ax, along)
-        jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(seen_x))
-        along, seen_x = np.arange(len(along)), pd.Index(along).get_indexer(seen_x) + jitter
-    elif along.dtype.kind == "m":
-        along, seen_x, x = along / pd.Timedelta(days=1), seen_x / pd.Timedelta(days=1), f"{x}, days"
-    weight = float(np.clip(12 / np.sqrt(len(seen_y)), 0.15, 0.9))  # Many points are drawn lighter.
-    dots = {"color": GREY, "markersize": 2 + 2 * weight, "markeredgewidth": 0, "alpha": weight}
-    ax.plot(seen_x, seen_y, "o", label="Data, adjusted" if adjusted else "Data", **dots)
-    ax.plot(along, table["mean"], "D" if profile.discrete else "-", c=BLUE, label="Predictive mean")
-    response = "a response of weight 1" if sample.weighted else "a new response"
-    for kind, shade, what in [("obs", 0.15, response), ("mean", 0.35, "the mean")]:
-        low, high = table[f"{kind}_ci_lower"], table[f"{kind}_ci_upper"]
-        look = {"color": BLUE, "alpha": shade, "lw": 0, "label": f"{coverage(alpha)} for {what}"}
-        if profile.discrete:
-            ax.bar(along, high - low, 0.5, low, **look)
-        else:
-            ax.fill_between(along, low, high, **look)
-    if along.dtype.kind == "M":
-        _date_ticks(ax, along.dt.tz)
-    ax.use_sticky_edges = False
-    ax.set(xlabel=label(x, 50), ylabel=label(sample.design.response.expression.name))
-    if profile.held:
-        place = {"xycoords": ax.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
-        caption = label(profile.caption(), max(20, int(15 * ax.bbox.width / ax.figure.dpi)))
-        ax.annotate(caption, (0.5, 0), ha="center", va="top", size="small", c=GREY, **place)
-    legend(ax)
-    return ax
-
-
-def _level_ticks(ax: Any, levels: pd.Series) -> None:
-    ticks = [label(f"{level:g}" if isinstance(level, float) else level, 18) for level in levels]
-    crowded = len(ticks) * (max(map(len, ticks)) + 1) > 50
-    ax.set_xticks(range(len(ticks)), ticks, rotation=90 if crowded else 0)
-
-
-def _date_ticks(ax: Any, zone: Any) -> None:
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
-    locator = AutoDateLocator(zone, minticks=3, maxticks=8)
-    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, zone))
 
 
 def risk(fit: Fit, report: DominanceReport, curve_of: Callable[..., pd.DataFrame], ax: Any) -> Any:

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-from bayeshrink import ShrinkError, ShrinkMeans, ShrinkOLS, ShrinkResults, datasets
+from bayeshrink import ShrinkError, ShrinkMeans, ShrinkOLS, ShrinkResults, ShrinkWarning, datasets
 
 pytestmark = pytest.mark.filterwarnings("error:constrained_layout")
 
@@ -52,19 +52,64 @@ def test_coefficients_stand_beside_least_squares(crime, fit_crime):
     assert_allclose(line(ax, "Shrunken")[0], res.params["urban"] * crime.urban.std(ddof=0))
 
 
-def test_the_band_is_the_prediction_at_the_held_values(crime, fit_crime):
+def test_the_line_averages_over_the_other_columns(crime, fit_crime):
     res = fit_crime("poverty + urban + white")
     ax = res.plot_prediction("poverty", at={"urban": 10})
     x, mean = line(ax, "Predictive mean")
-    held = {"urban": 10, "white": crime.white.median()}
+    held = {"urban": 10, "white": crime.white.mean()}
     expected = res.get_prediction(pd.DataFrame({"poverty": x, **held})).summary_frame()
     assert_allclose(mean, expected["mean"])
-    band = ax.collections[0].get_paths()[0].vertices[:, 1]
-    assert_allclose(band.min(), expected.obs_ci_lower.min())
-    assert_allclose(band.max(), expected.obs_ci_upper.max())
-    assert ax.texts[0].get_text() == f"At urban = 10, white = {held['white']:g}"
+    for band, kind in zip(ax.collections, ["obs", "mean"], strict=True):
+        band = band.get_paths()[0].vertices[:, 1]
+        assert_allclose(band.min(), expected[f"{kind}_ci_lower"].min())
+        assert_allclose(band.max(), expected[f"{kind}_ci_upper"].max())
+    assert ax.texts[0].get_text() == "At urban = 10; averaged over white"
     assert_allclose(line(ax, "Data")[1], res.predict(crime.assign(**held)) + res.resid)
     assert_allclose(line(res.plot_prediction("poverty", adjust=False), "Data")[1], crime.murder)
+    assert res.plot_prediction("poverty", ax) is ax
+
+
+def test_an_interaction_is_averaged_or_drawn_by_group():
+    penguins = datasets.load("penguins")
+    res = ShrinkOLS.from_formula("body_mass_g ~ species * sex * bill_depth_mm", penguins).fit()
+    assert_allclose(line(res.plot_prediction("sex"), "Predictive")[1], res.means("sex").estimate)
+    ax, table = res.plot_prediction("sex", by="species"), res.means("sex", by="species")
+    assert_allclose(line(ax, "species = Gentoo")[1], table.estimate["Gentoo"])
+    assert_allclose([bar.get_y() for bar in ax.patches], table.lower)
+    assert_legible(ax)
+
+    ax = res.plot_prediction("bill_depth_mm", by=["species", "sex"])
+    x, mean = line(ax, "species = Gentoo, sex = male")
+    males = penguins.query("species == 'Gentoo' and sex == 'male'")
+    assert_allclose(mean, res.predict(males.iloc[[0] * len(x)].assign(bill_depth_mm=x)))
+    assert_allclose(ax.lines[-2].get_data(), [males.bill_depth_mm, males.body_mass_g])
+    assert_legible(ax)
+    with pytest.raises(ShrinkError, match="over 12 lines"):
+        res.plot_prediction("sex", by="bill_depth_mm")
+
+
+def test_an_empty_cell_leaves_a_gap():
+    res = ShrinkOLS.from_formula("body_mass_g ~ species * island", datasets.load("penguins")).fit()
+    with pytest.warns(ShrinkWarning, match="'Biscoe', 'Chinstrap'"):
+        ax = res.plot_prediction("species", by="island")
+    assert list(np.isnan(line(ax, "island = Biscoe")[1])) == [False, True, False]
+
+
+def test_residuals_show_a_bend_and_allow_for_weights(crime, fit_crime):
+    res = fit_crime()
+    assert_allclose(line(res.plot_residuals(), "Residual"), [res.fittedvalues, res.resid])
+    ax = fit_crime(weights="urban", data=crime.assign(urban=crime.urban + 1)).plot_residuals()
+    assert "scaled" in ax.get_ylabel()
+    assert_legible(ax)
+
+    x = np.linspace(-1, 1, 401)
+    data = pd.DataFrame({"x": x, "y": x**2, "w": np.resize([1, 4, 16], 401), "side": x > 0})
+    res = ShrinkOLS.from_formula("y ~ x + side", data, weights="w").fit()
+    ax = res.plot_residuals(x="x")
+    assert_allclose(line(ax, "Residual"), [x, res.resid * np.sqrt(data.w / 4)])
+    at, mean = line(ShrinkOLS.from_formula("y ~ x", data).fit().plot_residuals(x="x"), "Local")
+    assert_allclose(mean, at**2 - 1 / 3, atol=0.01)
+    assert ticks(res.plot_residuals(x="side").xaxis) == ["False", "True"]
 
 
 def test_levels_keep_their_order_and_their_points():
@@ -123,7 +168,7 @@ def test_calibration_is_the_excess_of_the_pit_values(fit_crime):
 @pytest.mark.parametrize("size", [None, (3.4, 3.0)], ids=["default", "journal column"])
 def test_nothing_is_clipped(fit_crime, size):
     res = fit_crime(sigma=2)
-    plots = res.plot_coefficients, res.plot_risk, res.plot_calibration
+    plots = res.plot_coefficients, res.plot_risk, res.plot_calibration, res.plot_residuals
     for plot in (*plots, lambda ax: res.plot_prediction("white", ax=ax)):
         given = plt.subplots(figsize=size, layout="constrained")[1] if size else None
         ax = plot(ax=given)

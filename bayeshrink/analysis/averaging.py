@@ -1,0 +1,134 @@
+"""Sums of rows' functionals, within groups and under each setting of some columns, in one pass."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..arrays import Array, Indices, reserve, spans
+from ..core.posterior.functionals import Functionals
+from ..data.columns import as_labels, is_missing
+from ..data.frames import Chunk
+from ..errors import DataError
+from .variables import as_column, cells, with_columns
+
+
+def mixing(outputs: Any, inputs: Any, weights: Any, shape: tuple[int, int]) -> Any:
+    """The sparse matrix that adds weights[i] times row inputs[i] to row outputs[i]."""
+    outputs, inputs, weights = (a.ravel() for a in np.broadcast_arrays(outputs, inputs, weights))
+    return sparse.csr_array((weights.astype(float), (outputs, inputs)), shape)
+
+
+def _gathering(outputs: Indices, weights: Array, count: int) -> Any:
+    """The same, for one input after another, which needs no sorting."""
+    return sparse.csc_array((weights, outputs, np.arange(len(outputs) + 1)), (count, len(outputs)))
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Row s * len(keys) + g of `totals` is the sum over group g under setting s.
+
+    Attributes:
+        keys: Each group's value of each column that makes the groups.
+        declared: Those columns' categorical dtypes, if they have any.
+    """
+
+    keys: list[tuple[Any, ...]]
+    counts: Any
+    totals: Functionals
+    declared: list[Any]
+
+    def merge(self, *others: "Sums") -> "Sums":
+        parts, settings = [self, *others], len(self.totals) // len(self.keys)
+        places: dict[Any, int] = {}
+        groups = [np.array([places.setdefault(k, len(places)) for k in p.keys]) for p in parts]
+        reserve(settings * len(places) * self.totals.dense.shape[1], "These averages")
+        rows = np.hstack([(np.arange(settings)[:, None] * len(places) + g).ravel() for g in groups])
+        totals = Functionals.stacked([part.totals for part in parts])
+        totals = totals.mixed(_gathering(rows, np.ones(len(rows)), settings * len(places)))
+        counts = np.bincount(np.hstack(groups), np.hstack([part.counts for part in parts]))
+        return Sums(list(places), counts, totals, self.declared)
+
+
+@dataclass(frozen=True)
+class Summation:
+    """What is done to each partition.
+
+    Attributes:
+        evaluate: Gives a functional for each row.
+        settings: Values for some columns. Every combination is tried, the last varying fastest.
+        partners: If known, the other columns of all the terms that read those. Rows that agree
+            in them are then tried only once, however many they are.
+        relative: The terms that read no column of the settings do not matter, as in a difference.
+        weighted: The chunks' weights count their rows. Otherwise each row counts once.
+    """
+
+    evaluate: Callable[[Chunk], Functionals]
+    by: Sequence[str]
+    settings: Sequence[pd.Index]
+    partners: Sequence[str] | None
+    relative: bool
+    weighted: bool
+    chunk_size: int
+
+    def __call__(self, chunks: Iterable[Chunk]) -> Sums | None:
+        parts: list[Sums] = []
+        for chunk in chunks:
+            parts.append(self._of(chunk))
+            # Merged only once they outweigh the total, many groups cost no more than their rows.
+            if sum(len(part.keys) for part in parts[1:]) > len(parts[0].keys):
+                parts = [Sums.merge(*parts)]
+        return Sums.merge(*parts) if len(parts) > 1 else parts[0] if parts else None
+
+    def _of(self, chunk: Chunk) -> Sums:
+        by = [chunk.columns[name] for name in self.by]
+        for name, column in zip(self.by, by, strict=True):
+            if getattr(column, "ndim", 1) > 1 or is_missing(column).any():
+                raise DataError(f"by={name!r} needs one value in every row. Fill its gaps.")
+        group, example = cells(by, np.zeros(chunk.size, np.intp))
+        labels = [as_labels(column[example]) for column in by]
+        keys = list(zip(*(each.spread(each.values, None, object) for each in labels), strict=True))
+        weights: Any = chunk.weights if self.weighted else np.ones(chunk.size)
+        totals = self._totals(replace(chunk, weights=None), group, weights, len(example))
+        return Sums(keys or [()], np.bincount(group, weights), totals, [e.declared for e in labels])
+
+    def _totals(self, chunk: Chunk, group: Indices, weights: Array, groups: int) -> Functionals:
+        count = math.prod(map(len, self.settings))
+        partners = [chunk.columns[name] for name in self.partners or ()]
+        if self.partners is None or any(getattr(each, "ndim", 1) > 1 for each in partners):
+            return self._tried(chunk, group, weights, groups, count)
+        cell, example = cells(partners, group)
+        shares: Any = np.bincount(cell, weights)
+        totals = self._tried(chunk[example], group[example], shares, groups, count)
+        if self.relative or len(example) == chunk.size:
+            return totals
+        # The other terms are the same under every setting, so one try of all the rows serves.
+        rest = weights - np.bincount(example, shares, chunk.size)
+        common = self._tried(chunk, group, rest, groups, 1)
+        reserve(count * sum(term.z.size for term in common.pooled), "These averages")
+        rows = np.arange(len(totals))
+        inputs = np.array([rows, len(rows) + rows % groups])
+        joined = mixing(rows, inputs, 1.0, (len(rows), len(rows) + groups))
+        return Functionals.stacked([totals, common]).mixed(joined)
+
+    def _tried(
+        self, chunk: Chunk, group: Indices, weights: Array, groups: int, count: int
+    ) -> Functionals:
+        """The sums under the first `count` settings, as many at a time as fill a chunk."""
+        parts, shape = [], [len(values) for values in self.settings]
+        for run in spans(count, chunk.size, self.chunk_size):
+            tried = np.arange(run.start, run.stop)
+            which, rows = np.divmod(np.arange(len(tried) * chunk.size), chunk.size)
+            chosen = zip(
+                self.settings, np.unravel_index(tried, shape) if shape else (), strict=True
+            )
+            columns = {str(values.name): as_column(values[i])[which] for values, i in chosen}
+            found = self.evaluate(with_columns(chunk[rows] if len(tried) > 1 else chunk, columns))
+            reserve(count * groups * found.dense.shape[1], "These averages")
+            summing = _gathering(which * groups + group[rows], weights[rows], len(tried) * groups)
+            parts.append(found.mixed(summing))
+        return Functionals.stacked(parts)

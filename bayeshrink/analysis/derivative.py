@@ -1,0 +1,145 @@
+"""Each row's functional, and its derivative in one column, through any terms.
+
+A term may be any function, so the derivative is numerical. Each row gets the longest one-sided
+step over which formulas of the third and fourth order agree. That frees it of units, and keeps it
+inside a basis's range and clear of jumps.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array, Indices, Mask
+from ..core.block import Block
+from ..core.posterior.functionals import Entries, Functionals
+from ..core.posterior.posterior import Basis
+from ..data.columns import Column, as_numbers, is_numbers
+from ..data.frames import Chunk
+from ..errors import DataError
+from ..formula.design import Design
+from .variables import with_columns
+
+# Shares of a step. They are exact in binary, and uneven so that no staircase looks straight.
+_GRAIN = 1024
+_NODES = np.array([229, 523, 751, 1024]) / _GRAIN
+_FOURTH, _THIRD = (
+    np.pad(np.linalg.inv(_NODES[:k, None] ** np.arange(1, k + 1))[0], (0, 4 - k)) for k in (4, 3)
+)
+_AGREEMENT = 1e-7  # Between the two formulas. The fourth order's own error is far smaller.
+_ROUNDING = 200 * np.finfo(float).eps  # The formulas magnify a term's rounding about 50 times.
+_ROUNDS = 16  # Each shortens the step 16 times.
+
+
+def row_functionals(basis: Basis, block: Block) -> Functionals:
+    """Each row's mean. Its offset is carried as one more dense column, so that it is averaged."""
+    rows = basis.rows(block)
+    dense = np.empty((len(block), rows.dense.shape[1] + 1))
+    dense[:, :-1], dense[:, -1] = rows.dense, block.offset
+    return Functionals(dense, rows.pooled)
+
+
+def values(design: Design, basis: Basis, chunk: Chunk) -> Functionals:
+    block = design.encode(chunk, labelled=False)
+    if block.incomplete:
+        raise DataError("A term is missing in some rows at the values asked for.")
+    return row_functionals(basis, block)
+
+
+def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functionals:
+    """To the right if it exists there, and otherwise to the left. Times count in days."""
+    here, line = values(design, basis, chunk), _Line.of(design, name, chunk.columns[name])
+    x, start = line.ticks, _flattened(here)
+    found, pending = np.zeros_like(start), np.ones(chunk.size, bool)
+    # One value says nothing of the units. Too long a step is put right, and too short a one is not.
+    reach = max(np.abs(x).max(), 1e-3 if x.min() == x.max() else 0.0, 2**20 * line.tick)
+    step, size = 2.0 ** np.floor(np.log2(reach) - 10), np.abs(start).max(axis=0)
+    typical: Any = None
+
+    def attempt(wanted: Mask, step: float) -> bool:
+        """Settle the rows for which this step serves. False if a term refused some point."""
+        nonlocal typical
+        rows = np.flatnonzero(wanted & (abs(step) >= _GRAIN * np.maximum(line.spacing, line.tick)))
+        if not len(rows):
+            return True
+        part, (slope, error) = chunk[rows], np.zeros((2, len(rows), start.shape[1]))
+        for node, fourth, third in zip(_NODES, _FOURTH, _THIRD, strict=True):
+            moved = with_columns(part, {name: line.moved(rows, node * step)})
+            try:
+                change = (_evaluated(design, basis, moved, start.shape[1]) - start[rows]) / step
+            except DataError:
+                return False
+            slope += fourth * change
+            error += (fourth - third) * change
+        if typical is None and (inside := ~np.isnan(change[:, 0])).any():
+            typical = np.abs(change[inside]).mean(axis=0)
+        noise = size + np.abs(x[rows, None] * slope) * line.tick  # Times are rounded to days.
+        allowed = _AGREEMENT * np.maximum(np.abs(slope), 0.0 if typical is None else typical)
+        settled = (np.abs(error) <= allowed + _ROUNDING * noise / abs(step)).all(axis=1)
+        found[rows[settled]], pending[rows[settled]] = slope[settled], False
+        return True
+
+    for _ in range(_ROUNDS):
+        forward, backward = attempt(pending, step), attempt(pending, -step)
+        if not (forward or backward):  # The terms' domain ends near both ends of the data.
+            attempt(pending & (x <= np.median(x[pending])), step)
+        if not pending.any():
+            return _unflattened(found * line.per_unit, here)
+        step /= 16
+    raise DataError(
+        f"The model has no slope in {name!r} at {line.column[np.flatnonzero(pending)[0]]}, where a "
+        f"term jumps or is infinitely steep. Use contrasts({name!r}, at=[low, high]) instead."
+    )
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A column as numbers to step along. Times count whole ticks of their `unit`."""
+
+    column: Column
+    ticks: Array
+    unit: Any = None
+    per_unit: float = 1.0  # Ticks in a day.
+
+    @staticmethod
+    def of(design: Design, name: str, column: Column) -> "_Line":
+        if is_numbers(column):
+            return _Line(column, as_numbers(name, column))
+        unit = design.types[name].unit or column.unit
+        per_day = pd.Timedelta(days=1) / pd.Timedelta(1, unit)
+        return _Line(column, as_numbers(name, column) * per_day, unit, per_day)
+
+    @property
+    def tick(self) -> float:
+        return float(self.unit is not None)
+
+    @property
+    def spacing(self) -> Array:
+        return np.spacing(np.abs(self.ticks))
+
+    def moved(self, rows: Indices, by: float) -> Column:
+        if self.unit is None:
+            return self.ticks[rows] + by
+        return self.column[rows] + np.timedelta64(int(by), self.unit)
+
+
+def _evaluated(design: Design, basis: Basis, chunk: Chunk, width: int) -> Array:
+    """NaN in the rows that have left a basis's range."""
+    block, out = design.encode(chunk, False, unseen="nan"), np.full((chunk.size, width), np.nan)
+    if len(block):
+        out[block.where] = _flattened(row_functionals(basis, block))
+    return out
+
+
+def _flattened(rows: Functionals) -> Array:
+    """The groups' codes come last, so that a move into another group shows as a jump."""
+    codes = [np.maximum(term.codes, -1)[:, None] for term in rows.pooled]
+    return np.hstack([rows.dense, *(term.z for term in rows.pooled), *codes])
+
+
+def _unflattened(matrix: Array, like: Functionals) -> Functionals:
+    widths = [like.dense.shape[1], *(term.z.shape[1] for term in like.pooled)]
+    dense, *zs, _ = np.split(matrix, np.cumsum(widths), axis=1)
+    pooled = (Entries(term.rows, term.codes, z) for term, z in zip(like.pooled, zs, strict=True))
+    return Functionals(dense, tuple(pooled))
