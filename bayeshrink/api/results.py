@@ -19,6 +19,7 @@ from ..sample.posing import fitted, with_prior
 from ..sample.sample import Sample
 from ..storage import archive
 from .foreign import no_attribute
+from .components import Components
 from .plots import Plots
 from .tables import Tables
 
@@ -69,7 +70,7 @@ class Model:
         return Model(self.sample, with_prior(self.sample, self.problem, prior))
 
 
-class ShrinkResults(Plots, Tables):
+class ShrinkResults(Plots, Tables, Components):
     """A fitted model. Wherever `new_data` is None, the rows are those that were fitted."""
 
     def __init__(self, model: Model, solution: Fit) -> None:

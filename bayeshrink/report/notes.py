@@ -28,6 +28,8 @@ def notes(sample: Sample, fit: Fit) -> list[str]:
 def _richer(fit: Fit) -> Iterator[str]:
     if fit.why_ridge:
         yield _why_ridge(fit)
+    if fit.problem.structured:
+        yield " ".join(_pooling(fit))
     yield (
         "The paper's minimax guarantee does not cover this model, and its variances are integrated "
         "out numerically. compare_priors() shows how well it predicts."
@@ -38,6 +40,21 @@ def _richer(fit: Fit) -> Iterator[str]:
             "The tests and confidence intervals come from the same model with its ordinary terms "
             f"unshrunk{allow} and are approximate."
         )
+
+
+def _pooling(fit: Fit) -> Iterator[str]:
+    structure = fit.problem.terms.structure
+    if structure.pooled:
+        yield "Each group's levels are shrunk toward each other, and an unseen level is a new draw."
+    if structure.curves:
+        yield "Each curve is shrunk toward a straight line, which is among the coefficients."
+    yield "A component's size is the standard deviation that it adds to the response."
+    if fit.why_flat and fit.canonical.d:
+        yield f"The ordinary coefficients are not shrunk, because {fit.why_flat}."
+    elif not fit.why_flat:
+        yield f"{_were(fit.canonical.d, 'ordinary coefficient')} shrunk toward {_target(fit)}."
+        if unshrunk := _unshrunk(fit):
+            yield f"Left unshrunk: {unshrunk}."
 
 
 def _why_ridge(fit: Fit) -> str:
@@ -56,29 +73,35 @@ def _why_flat(fit: Fit) -> Iterator[str]:
         yield "In an exact fit, intervals and p-values measure only rounding error."
 
 
+def _target(fit: Fit) -> str:
+    return "the given center" if fit.problem.center[fit.canonical.columns].any() else "zero"
+
+
+def _unshrunk(fit: Fit) -> str:
+    free = [fit.problem.terms.names[j] for j in fit.canonical.free if j < fit.ls.p]
+    unshrunk = [listing(free)] if free else []
+    if fit.canonical.p0 > len(free):  # The columns span the constant, but none of them is it.
+        unshrunk.insert(0, "the overall level")
+    return " and ".join(unshrunk)
+
+
 def _shrinkage(fit: Fit) -> Iterator[str]:
     post = fit.rotated.theta
     canonical, names, center = fit.canonical, fit.problem.terms.names, fit.problem.center
     shrunk = _were(canonical.d, "coefficient") if canonical.p0 else "Every coefficient was"
-    target = "the given center" if center[canonical.columns].any() else "zero"
-    yield f"{shrunk} shrunk toward {target}, by {percent(fit.rotated.shrinkage)} on average."
+    yield f"{shrunk} shrunk toward {_target(fit)}, by {percent(fit.rotated.shrinkage)} on average."
     if post.flat > canonical.p0:
         yield f"That is in the {post.mixture.size} directions that the targeted rows inform."
     if not post.isotropic or post.flat > canonical.p0:
         yield "Directions differ in this, so a single coefficient can grow."
 
-    own = canonical.free[canonical.free < fit.ls.p]
-    free = [names[j] for j in own]
-    unshrunk = [listing(free)] if free else []
-    if canonical.p0 > len(free):  # The columns span the constant, but none of them is it.
-        unshrunk.insert(0, "the overall level")
-    if unshrunk:
-        yield f"Left unshrunk: {' and '.join(unshrunk)}."
+    if unshrunk := _unshrunk(fit):
+        yield f"Left unshrunk: {unshrunk}."
         yield "What is left unshrunk still adjusts to the rest."
     elif fit.problem.toward is None and fit.ls.constant is not None:
         yield "That includes the intercept, because minimax shrinkage needs three coefficients;"
         yield 'toward="1" would leave it alone, and give least squares.'
-    if idle := [names[j] for j in own if center[j]]:
+    if idle := [names[j] for j in canonical.free if j < fit.ls.p and center[j]]:
         yield f"The center has no effect on {listing(idle)}."
 
 

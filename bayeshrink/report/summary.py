@@ -10,7 +10,7 @@ from ..arrays import Array, tails
 from ..core.fit import Fit
 from ..sample.means import MeansSample
 from ..sample.sample import Sample
-from . import means
+from . import components, means
 from .notes import notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
@@ -25,6 +25,8 @@ def summarise(sample: Sample, fit: Fit, alpha: float) -> Summary:
         title, cells, said = _TITLE, _overview(sample, fit), notes(sample, fit)
     summary = ShrinkSummary()
     summary.tables = [Table(cells, title=title), _coefficients(sample, fit, alpha)]
+    if fit.richer and fit.problem.beyond_theory:
+        summary.tables.append(components.table(sample, fit, alpha))
     summary.add_extra_txt([f"[{i}] {one_line(note)}" for i, note in enumerate(said, 1)])
     return summary
 
@@ -75,7 +77,7 @@ def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
 
 
 class ShrinkSummary(Summary):
-    """`tables` holds the overview and the coefficients, and `extra_txt` one note a line."""
+    """`tables` holds the overview, the coefficients and any components; `extra_txt`, the notes."""
 
     @property
     def _notes(self) -> list[str]:
@@ -85,13 +87,15 @@ class ShrinkSummary(Summary):
         return self.as_text()
 
     def as_text(self) -> str:
-        overview, coefficients = self.tables
+        overview, *others = self.tables
         rule = "=" * WIDTH
         lines = [overview.title.center(WIDTH).rstrip(), rule]
         for name, value, other_name, other_value in overview.rows:
             left = f"{name} {value:>{37 - len(name)}}  "
             lines.append(justified(left, f"{other_name:<26}{other_value:>12}"))
-        lines += [rule, *coefficients.text_lines(), rule, "", "Notes:"]
+        for table in others:
+            lines += [rule, *table.text_lines()]
+        lines += [rule, "", "Notes:"]
         return "\n".join([*lines, *(wrap(note, "    ") for note in self._notes)])
 
     def as_html(self) -> str:

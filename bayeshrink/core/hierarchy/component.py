@@ -235,8 +235,10 @@ class Hierarchy(Component):
 
 
 def hierarchy_of(posterior: Posterior) -> Hierarchy:
-    assert isinstance(posterior.component, Hierarchy)
-    return posterior.component
+    """The component itself, or else the normal model on which its noise was built."""
+    found = getattr(posterior.component, "gaussian", posterior.component)
+    assert isinstance(found, Hierarchy)
+    return found
 
 
 class _Projection(Tabulated):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, Indices
 from ..linear.aliasing import Aliasing
 from ..linear.inference import Inference, Tests
 from ..posterior.functionals import Functionals
@@ -14,15 +14,32 @@ from .nodes import Rule, normalised
 
 
 def for_tests(posterior: Posterior) -> Hierarchy:
-    """The posterior under a prior that is flat in the log of each large pooled variance.
+    """The posterior under a prior that is Jeffreys's wherever the pooled effects are large.
 
     The half-Cauchy's tail is worth one more level, which would make a test on eight groups too
     bold. Without it, a balanced design with large effects gets the analysis of variance's test.
     """
     hierarchy = hierarchy_of(posterior)
-    r, weights = hierarchy.nodes.fine
-    tails = np.logaddexp(0, r[:, hierarchy.system.variances.sizes]).sum(axis=1) / 2
-    return hierarchy.on(Rule(r, normalised(np.log(weights) + tails)))
+    (r, weights), variances, totals = (
+        hierarchy.nodes.fine,
+        hierarchy.system.variances,
+        hierarchy.system.totals,
+    )
+    log_weights = np.log(weights) + np.logaddexp(0, r[:, variances.sizes]).sum(axis=1) / 2
+    for pool, prior, root in zip(hierarchy.pools, variances.pools, variances.roots(r), strict=True):
+        covariance = root @ root.swapaxes(1, 2)
+        # That of a typical level's own estimates, which no correlation can make singular.
+        observed = covariance + np.diag(prior.unit**2 * pool.levels / totals.rows)
+        for link in np.unique(pool.linked):
+            at = np.flatnonzero(pool.linked == link)
+            log_weights -= _log_det(covariance, at) + (len(at) + 1) / 2 * _log_det(observed, at)
+    return hierarchy.on(Rule(r, normalised(log_weights)))
+
+
+def _log_det(covariances: Array, at: Indices) -> Array:
+    """Of the correlations among some effects."""
+    block = covariances[:, at[:, None], at]
+    return np.linalg.slogdet(block)[1] - np.log(block.diagonal(0, 1, 2)).sum(axis=1)
 
 
 def approximate_inference(posterior: Posterior, aliasing: Aliasing) -> Inference:

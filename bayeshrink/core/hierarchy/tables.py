@@ -1,12 +1,12 @@
-"""How large each pooled term and curve is, and each level's effects."""
+"""How large each pooled term and curve is, and what to say of one that is degenerate."""
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
-from ...arrays import Array, Indices, spans
-from ..posterior.functionals import Entries, Functionals
+from ...arrays import Array, Indices
 from ..posterior.posterior import Posterior
 from ..structure import Structure
 from .columns import expansion_of
@@ -16,7 +16,7 @@ from .sampling import spread_points
 from .scales import runs_of
 from .system import JITTER
 
-_POINTS = 2048  # From which an interval's ends are read, to about 2% of its width.
+_POINTS = 1024  # From which an interval's ends are read, to about 2% of its width.
 
 
 class Share(NamedTuple):
@@ -36,12 +36,11 @@ class Share(NamedTuple):
     edf: float
 
 
-class Variation(NamedTuple):
-    """The standard deviation of a pooled effect, or its correlation with an `other`."""
+class Parameter(NamedTuple):
+    """The standard deviation of a pooled effect, or the correlation of two."""
 
     term: str
-    effect: str
-    other: str | None
+    parameter: str
     estimate: float
     lower: float
     upper: float
@@ -100,24 +99,22 @@ def dense_share(
     return Share(name, kind, size, lower, upper, float(hierarchy.effective[0][at].sum()))
 
 
-def variations(posterior: Posterior, structure: Structure, alpha: float = 0.05) -> list[Variation]:
+def spreads(posterior: Posterior, structure: Structure, alpha: float = 0.05) -> list[Parameter]:
     """The pooled effects' standard deviations and correlations, in the columns' own units."""
     hierarchy, found = hierarchy_of(posterior), []
     covariances, weights = _covariances(hierarchy)
-    for pool, covariance in zip(hierarchy.pools, covariances, strict=True):
-        for i in pool.terms:
-            term, whitening = structure.pooled[i], pool.whitening[pool.owner == i]
-            own = whitening @ covariance @ whitening.T
-            sd = np.sqrt(own.diagonal(0, 1, 2))
-            for a, effect in enumerate(term.effects):
-                found.append(
-                    Variation(term.name, effect, None, *_interval(sd[:, a], weights, alpha))
-                )
-                for b, other in enumerate(term.effects[:a] if term.correlated else ()):
-                    correlation = own[:, a, b] / np.maximum(sd[:, a] * sd[:, b], 1e-300)
-                    found.append(
-                        Variation(term.name, effect, other, *_interval(correlation, weights, alpha))
-                    )
+    for i, term in enumerate(structure.pooled):
+        pool, covariance = next(
+            pair for pair in zip(hierarchy.pools, covariances, strict=True) if i in pair[0].terms
+        )
+        own = pool.whitening[pool.owner == i] @ covariance @ pool.whitening[pool.owner == i].T
+        sd, names = np.sqrt(own.diagonal(0, 1, 2)).T, term.effects
+        values = {f"sd({name})": each for name, each in zip(names, sd, strict=True)}
+        for a, b in combinations(range(len(names)), 2) if term.correlated else ():
+            values[f"corr({names[a]}, {names[b]})"] = own[:, a, b] / np.maximum(
+                sd[a] * sd[b], 1e-300
+            )
+        found += [Parameter(term.name, k, *_interval(v, weights, alpha)) for k, v in values.items()]
     return found
 
 
@@ -129,7 +126,7 @@ def _covariances(hierarchy: Hierarchy) -> tuple[list[Array], Array]:
     system, nodes = hierarchy.system, hierarchy.nodes
     if not hierarchy.pools:
         return [], np.ones(1)
-    if (count := min(_POINTS, 4 * affordable(system))) >= _POINTS // 8:
+    if (count := min(_POINTS, 4 * affordable(system))) >= _POINTS // 4:
         (r, weights), misfit = importance(system, nodes.proposal, count)
         noise = system.noise(misfit)
     else:
@@ -151,27 +148,6 @@ def _interval(values: Array, weights: Array, alpha: float) -> tuple[float, float
     below = np.cumsum(weights[order]) - weights[order] / 2
     median, lower, upper = np.interp(_levels(alpha), below, values[order]).tolist()
     return median, lower, upper
-
-
-def level_effects(posterior: Posterior, term: int, effect: int, alpha: float = 0.05) -> Array:
-    """Each level's mean, standard error, interval and number of rows: 5 by levels."""
-    hierarchy = hierarchy_of(posterior)
-    i, pool = next((i, pool) for i, pool in enumerate(hierarchy.pools) if term in pool.terms)
-    widths = np.bincount(np.concatenate([each.owner for each in hierarchy.pools]))
-    out = np.empty((5, pool.levels))
-    out[4] = hierarchy.system.totals.pools[i].counts
-    for run in spans(pool.levels, len(hierarchy.weights), 2**20):
-        rows = np.arange(run.stop - run.start)
-        pooled = [Entries(rows[:0], rows[:0], np.zeros((0, q))) for q in widths]
-        pooled[term] = Entries(
-            rows, rows + run.start, np.eye(widths[term])[np.full(len(rows), effect)]
-        )
-        found = hierarchy.project(
-            Functionals(sparse.csr_array((len(rows), posterior.p)), tuple(pooled))
-        )
-        out[0, run], out[1, run] = found.mean, np.sqrt(found.variance(obs=False))
-        out[2:4, run] = found.quantiles(rows, _levels(alpha)[1:], False, pool.levels)
-    return out
 
 
 def residual_ss(posterior: Posterior) -> float:
