@@ -11,6 +11,8 @@
 # | `confint(fit)` | `res.conf_int()` | the same, from least squares |
 # | `predict(fit, new)` | `res.predict(new)` | the same, but shrunken |
 # | `predict(..., interval=)` | `res.get_prediction(new)` | the same, but shrunken |
+# | `lmer(y ~ x + (1\|g))` | `smf.mixedlm(...)` | `from_formula("y ~ x + (1\|g)", df)` |
+# | `gam(y ~ s(x))` | `GLMGam(...)` | `from_formula("y ~ s(x)", df)` |
 # | `lm(..., weights=w)` | `smf.wls(..., weights=w)` | `from_formula(..., weights="w")` |
 # | `saveRDS(fit, path)` | `res.save(path)` | the same, with no pickle |
 #
@@ -55,11 +57,11 @@ print(res.summary())
 print(res.get_prediction(penguins.iloc[[0, 3, 200]]).original_scale().round())
 
 # %% [markdown]
-# `plot_prediction` varies one column and holds the others fixed. The points are partial residuals:
-# the data, moved to those same fixed values.
+# `plot_prediction` varies one column and averages over the rows' other values. The points are
+# partial residuals: the data, moved to that same average.
 
 # %% The fitted curve of log body mass along flipper length, with its bands
-res.plot_prediction("flipper_length_mm", at={"species": "Adelie", "sex": "female"})
+res.plot_prediction("flipper_length_mm")
 
 # %% [markdown]
 # A mistake gets an error that names it.
@@ -77,8 +79,8 @@ except ShrinkError as error:
 # interval can miss a real effect far more often than its level suggests. Claims about one
 # coefficient therefore rest on least squares: `pvalues`, `t_test` and `f_test` are OLS's under any
 # prior, and `conf_int` is OLS's interval, stretched where needed to hold `params`. For R's
-# `anova(small, big)`, call `big.compare_f_test(small)`; statsmodels' `anova_lm` is valid only for
-# the fits' `ols`.
+# `anova(small, big)`, call `big.compare_f_test(small)`; for `anova(fit)`, call `res.anova(typ=1)`.
+# statsmodels' own `anova_lm` refuses a shrunken fit.
 #
 # `toward` names a submodel to shrink toward. Its terms get no prior of their own, though their
 # estimates move as the others are shrunk. Here are 34 penguins, with a model too rich for so few.
@@ -92,8 +94,8 @@ print(small.t_test("sex[T.male] = 0"))
 # %% [markdown]
 # ## Tables for a paper
 #
-# Fits go into statsmodels' `summary_col`, and into stargazer and maketables. The stars are those
-# of least squares in both columns, so in the first they do not follow from the figures beside them.
+# Fits go into statsmodels' `summary_col`, and into stargazer and maketables. A shrunken
+# estimate has no test of its own, so it should have no stars.
 
 # %%
-print(summary_col([small, small.ols], "%.1f", ["Shrunken", "OLS"], stars=True, include_r2=False))
+print(summary_col([small, small.ols], "%.1f", ["Shrunken", "OLS"], include_r2=False))

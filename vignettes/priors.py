@@ -6,6 +6,7 @@
 # | `"stein"` | Every direction alike | Dominates OLS | 3 to shrink; more rows than columns |
 # | `"adaptive"` | Weak directions harder | Dominates OLS | The same |
 # | `"ridge"` | Weak directions much harder | None | Any shape of data |
+# | `"flexible"` | Also adds curves, interactions and a noise model | None | The rows at hand |
 # | `"flat"` | Nothing | Is OLS | More rows than columns |
 #
 # None has anything to tune. The guarantee concerns prediction under the normal linear model; see
@@ -13,7 +14,7 @@
 #
 # ## Ask the data
 #
-# `compare_priors` predicts each row from all the others, exactly, under each prior. `gain` is the
+# `compare_priors` predicts each row from all the others, under each prior. `gain` is the
 # mean log score less that of OLS, and `gain_se` is its standard error.
 
 # %%
@@ -21,7 +22,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from bayeshrink import ShrinkError, ShrinkOLS, datasets
+from bayeshrink import ShrinkOLS, datasets
 
 survey = datasets.load("anes96")
 formula = "age ~ TVnews + educ + income + selfLR + ClinLR + DoleLR + PID + vote + log1p(popul)"
@@ -49,22 +50,14 @@ print(
 #
 # The Tecator data hold the near-infrared spectra of meat samples, in 100 channels, recorded on a
 # Tecator Infratec Food and Feed Analyzer. We predict fat content from 39 samples. Least squares
-# does not exist, so neither do the priors that improve on it.
+# does not exist, so neither do the priors that improve on it, and the default becomes ridge. It
+# integrates over its penalty, and its intervals allow for not knowing it.
 
 # %%
 meats = datasets.load("tecator").drop_duplicates()
 train = meats.iloc[::5]
 test = meats.drop(train.index)
-try:
-    ShrinkOLS.from_formula("fat ~ . - water - protein", train).fit()
-except ShrinkError as error:
-    print(error)
-
-# %% [markdown]
-# Ridge integrates over its penalty, and its intervals allow for not knowing it.
-
-# %%
-res = ShrinkOLS.from_formula("fat ~ . - water - protein", train, prior="ridge").fit()
+res = ShrinkOLS.from_formula("fat ~ . - water - protein", train).fit()
 table = res.get_prediction(test).summary_frame()
 print(f"{res.nobs} rows, {len(res.params)} coefficients, {res.edf:.1f} effective coefficients")
 print(f"Held-out RMSE {np.sqrt(np.mean((test.fat - table['mean']) ** 2)):.2f}", end=", ")

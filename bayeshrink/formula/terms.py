@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import FormulaError
-from .limits import LIMIT, MAX_COLUMNS, WIDEST  # noqa: F401
+from .limits import LIMIT, WIDEST
 from .tokens import Atom, arithmetic, column_atom, split, tokenize
 
 Term = tuple[Atom, ...]

@@ -20,8 +20,8 @@ from ..core.posterior.posterior import Posterior
 from ..core.priors.canonical import Submodel
 from ..errors import DataError, ShrinkError
 from ..formula.expression import Expression
+from ..formula.limits import MAX_COLUMNS
 from ..formula.matrices import column_design
-from ..formula.terms import MAX_COLUMNS
 from .rows import Rows
 from .sample import Sample
 

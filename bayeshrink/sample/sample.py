@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from ..core.block import Block
 from ..core.fit import Fit
@@ -60,8 +61,10 @@ class Sample:
             raise DataError(f"This fit holds no column {name!r}. Pass its values instead.")
         elif not (source := self.spare.source(name)).index.equals(rows.source.index):
             raise DataError(f"The data's rows have changed since the fit, so {name!r} is lost.")
-        parts = (as_labels(chunk.columns[name]) for chunk in source.chunks(2**14))
-        return np.concatenate([p.spread(p.values, None, object) for p in parts])[rows.positions]
+        parts = [as_labels(chunk.columns[name]) for chunk in source.chunks(2**14)]
+        values = np.concatenate([p.spread(p.values, None, object) for p in parts])[rows.positions]
+        declared = all(p.declared and p.values == parts[0].values for p in parts)
+        return pd.Categorical(values, parts[0].values) if declared else values
 
     def training(self) -> TrainingRows:
         if self.source is None:

@@ -1,12 +1,11 @@
 """The data's columns outside the formula, which `groups=` may name after the rows were read."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..data.frames import Frame, Table, is_frame, subset_rows
+from ..data.frames import Frame, Table, missing_column
 from ..data.sources import InMemory, Selection, Source, is_partitioned, open_source
-from ..errors import DataError
 
 
 @dataclass(frozen=True)
@@ -17,19 +16,19 @@ class SpareColumns:
     subset: Any
 
     def source(self, name: str) -> Source:
-        if not isinstance(self.data, Table):
+        if is_partitioned(self.data):
             return open_source(self.data, Selection([name], subset=self.subset))
+        if not isinstance(self.data, Table):
+            return InMemory(Frame(self.data).table([name]))
         if name not in self.data.arrays:
-            raise DataError(f"The data have no column {name!r}, or have several.")
-        return InMemory(Table(self.data.index, {name: self.data.arrays[name]}))
+            raise missing_column(name, list(self.data.arrays))
+        return InMemory(replace(self.data, arrays={name: self.data.arrays[name]}))
 
 
-def spare_columns(data: Any, subset: Any) -> SpareColumns | None:
-    if is_partitioned(data) or (subset is None and is_frame(data)):
+def spare_columns(data: Any, subset: Any) -> SpareColumns:
+    if subset is None or is_partitioned(data):
         return SpareColumns(data, subset)
-    if not is_frame(data):
-        return None
     frame = Frame(data)  # A fit to a few rows must not keep the rest alive.
-    rows, counts = subset_rows(frame, subset), Counter(frame.names)
-    arrays = {name: frame.column(name)[rows] for name, count in counts.items() if count == 1}
-    return SpareColumns(Table(frame.index[rows], arrays), None)
+    names = [name for name, count in Counter(frame.names).items() if count == 1]
+    table = Selection([*names, *frame.index_names], subset=subset).table(frame)
+    return SpareColumns(table.snapshot(), None)

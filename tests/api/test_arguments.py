@@ -139,3 +139,26 @@ def test_with_one_degree_of_freedom_only_the_scale_does():
     res = ShrinkOLS(1e5 * x[:, :5].sum(axis=1) + x[:, 5], x[:, :5]).fit()
     assert res.scale == pytest.approx(res.ols.scale, rel=1e-3)
     assert_allclose(res.bse, np.hypot(res.ols.bse, res.params - res.ols.params), rtol=1e-3)
+
+
+def test_groups_may_name_a_column_outside_the_formula():
+    data, wanted = DATA.assign(rain=DATA.rain.mask(DATA.index == 3)), DATA.w > 0.8
+    rest = data[wanted].dropna()
+    want = fit("crop ~ rain + sun", rest).loo(groups=rest.soil.to_numpy())
+    data["wanted"] = wanted
+    for res in (
+        fit("crop ~ rain + sun", data[wanted]),
+        fit("crop ~ rain + sun", data, subset=wanted),
+        fit("crop ~ rain + sun", lambda: iter([data[:25], data[25:]]), subset="wanted"),
+    ):
+        assert_allclose(res.loo(groups="soil"), want)
+        with pytest.raises(ShrinkError, match="no column 'soyl'"):
+            res.loo(groups="soyl")
+
+
+def test_a_frame_sorted_after_the_fit_gives_no_groups():
+    data = DATA.copy()
+    res = fit("crop ~ rain", data)
+    data.sort_values("sun", inplace=True)
+    with pytest.raises(ShrinkError, match="changed since the fit"):
+        res.loo(groups="soil")
