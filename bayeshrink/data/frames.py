@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +13,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
 from ..arrays import Array, Indices, spans
-from ..errors import DataError, listing, suggestion
+from ..errors import DataError, suggestion
+from .alignment import aligned, as_array, labelled_rows
 from .columns import (
     Column,
     Labels,
@@ -280,63 +280,8 @@ def _from_other_library(data: Any) -> nw.DataFrame[Any]:
     return frame
 
 
-def as_array(name: str, values: Any) -> np.ndarray:
-    """np.asarray, except that masked entries become missing."""
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise DataError(f"{name} must have the same number of values in each row.") from error
-    return np.where(values.mask, np.array(None), array) if np.ma.is_masked(values) else array
-
-
 def missing_column(name: str, names: Sequence[str]) -> DataError:
     return DataError(f"The data have no column {name!r}. {suggestion(name, names)}")
-
-
-def aligned(
-    values: Any, index: pd.Index, name: str, by_label: bool = True, matrix: bool = False
-) -> Any:
-    """An array with one entry for each row of `index`; if `matrix`, perhaps several."""
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    if by_label and isinstance(values, pd.Series | pd.DataFrame):
-        values = _in_order_of(index, values, name)
-    values = unwrap(values) if isinstance(values, pd.Series) else as_array(name, values)
-    if values.ndim == 0:
-        return np.broadcast_to(values, len(index))
-    if values.shape[1:] == (1,):
-        values = values[:, 0]
-    if len(values) != len(index) or values.ndim > 1 + matrix:
-        raise DataError(
-            f"{name} must have one value for each of the {len(index):,} rows, "
-            f"but has shape {values.shape}."
-        )
-    return values
-
-
-def _in_order_of(index: pd.Index, values: Any, name: str) -> Any:
-    """A Series or frame with the rows of `index`. Named levels match in any order, as in pandas."""
-    names, wanted = values.index.names, index.names
-    if names != wanted and None not in names and Counter(names) == Counter(wanted):
-        values = values.reorder_levels(wanted)
-    if values.index.equals(index):
-        return values
-    if not values.index.is_unique:
-        raise DataError(
-            f"{name} cannot be aligned with the rows by label, because its index repeats "
-            "labels. Pass an array to match by position."
-        )
-    if values.index.nlevels < index.nlevels and set(names) <= set(wanted) - {None}:
-        index = index.droplevel([i for i, level in enumerate(wanted) if level not in names])
-        index = index.reorder_levels(names) if len(names) > 1 else index
-    alike = values.index.nlevels == index.nlevels
-    positions = values.index.get_indexer(index) if alike else np.full(len(index), -1)
-    if (positions < 0).any():
-        raise DataError(
-            f"{name} has no value for the rows labelled {listing(index[positions < 0])}. "
-            "A Series is aligned by label; pass an array to match by position."
-        )
-    return values.iloc[positions]
 
 
 def subset_rows(frame: Frame, subset: Any) -> Indices:
@@ -344,7 +289,7 @@ def subset_rows(frame: Frame, subset: Any) -> Indices:
     if isinstance(subset, list) and subset and isinstance(subset[0], tuple):
         subset = pd.MultiIndex.from_tuples(subset)
     if isinstance(subset, pd.MultiIndex):
-        return _labelled_rows(frame.index, subset)
+        return labelled_rows(frame.index, subset)
     if not isinstance(subset, str):
         values = as_array("subset", subset)
         if values.ndim != 1 and values.shape[1:] != (1,):
@@ -353,30 +298,8 @@ def subset_rows(frame: Frame, subset: Any) -> Indices:
                 f"of index labels, not this {type(subset).__name__}."
             )
         if infer_dtype(values[pd.notna(values)]) != "boolean":
-            return _labelled_rows(
-                frame.index, pd.Index(values[:, 0] if values.ndim > 1 else subset)
-            )
+            return labelled_rows(frame.index, pd.Index(values[:, 0] if values.ndim > 1 else subset))
     mask = as_numbers("subset", read_column("subset", frame.align(subset, "subset")))
     if not np.isin(mask[~np.isnan(mask)], (0, 1)).all():
         raise DataError(f"The subset column {subset!r} must hold only True and False.")
     return np.flatnonzero(mask == 1)
-
-
-def _labelled_rows(index: pd.Index, wanted: pd.Index) -> Indices:
-    if len(wanted) == len(index) > 2 and set(wanted.unique()) <= {0, 1}:
-        raise DataError(
-            "subset holds only 0 and 1, which would be read as index labels. "
-            "For a mask, convert it with astype(bool)."
-        )
-    if wanted.nlevels < index.nlevels:  # As in .loc, labels of the first levels stand for all.
-        index = index.droplevel(list(range(wanted.nlevels, index.nlevels)))
-    if not (index.is_unique or wanted.is_unique):
-        raise DataError(
-            "subset and the data's index both repeat labels, so it is not clear which rows are "
-            "meant. Pass a mask of True and False."
-        )
-    rows = index.get_indexer_for(wanted)
-    if (rows < 0).any():
-        absent = wanted[~wanted.isin(index)]
-        raise DataError(f"subset names rows that are not in the index: {listing(absent)}.")
-    return rows

@@ -10,17 +10,20 @@ import pandas as pd
 from ..errors import DataError
 from .columns import Column, Labels, from_arrow, plain_column
 
-# pandas takes 20 us to hand over a column: the time to turn 300 values into objects, or to copy
-# 20,000. Taking several together costs as much as taking 4, or 8, apart.
-_OBJECTS_A_COLUMN, _COPIES_A_COLUMN = 100, 6000
+# pandas takes 20 us to hand over a column, which is time enough to turn 300 values into objects,
+# or to copy 20,000. To take a copy of some columns costs as much as to hand over 8.
+_OBJECTS_A_COLUMN, _COPIES_A_COLUMN, _SEVERAL = 100, 6000, 32
 
 
 def numbers_together(data: pd.DataFrame, positions: list[int]) -> dict[int, np.ndarray]:
     """Those of a short frame's columns that hold plain numbers, by position. Perhaps none."""
     as_objects = len(positions) > 4 and data.size <= min(_OBJECTS_A_COLUMN * len(positions), 2**14)
-    if not (as_objects or (len(positions) > 32 and len(data) <= _COPIES_A_COLUMN)):
+    if not (as_objects or (len(positions) > _SEVERAL and len(data) <= _COPIES_A_COLUMN)):
         return {}
     dtypes, alike = data.dtypes.tolist(), defaultdict(list)
+    as_objects &= all(dtype.kind in "fiubO" for dtype in dtypes)  # Dates are slow to convert.
+    if not as_objects and len(positions) <= _SEVERAL:
+        return {}
     for i in positions:
         if isinstance(dtypes[i], np.dtype) and dtypes[i].kind in "fiu":
             alike[dtypes[i]].append(i)

@@ -16,9 +16,7 @@ from ..data.kinds import ColumnType
 from ..data.levels import Unseen, level_codes, positions_of
 from ..errors import DataError
 from .expression import Expression
-from .pieces import Piece, TermInfo, fill
-
-__all__ = ["Design", "Factor", "Piece", "TermInfo"]
+from .pieces import TermInfo, fill
 
 
 @dataclass

@@ -13,6 +13,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
+from .contrary import ContrarySeries
+from .vocabulary import is_foreign
+
 # pandas' and numpy's names for the operators that compare.
 _COMPARING_METHODS = frozenset({"eq", "ne", "lt", "le", "gt", "ge", "between"})
 _COMPARING_FUNCTIONS = frozenset(
@@ -35,6 +38,8 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     elementwise = isinstance(function, np.ufunc)
     if elementwise and _takes_floats(function):
         args = tuple(map(_number, args))
+    if not elementwise and is_foreign(function):
+        return _callers_own(function, list(args), options)
     return _apply(function, list(args), options, elementwise)
 
 
@@ -49,11 +54,30 @@ def method(subject: Any, name: str, /, *args: Any, **options: Any) -> Any:
 
     if name in _COMPARING_METHODS:
         return _compared(function, [subject, *args], options)
+    if name == "astype" and _kind(subject):  # A gap is not to become "nan", or True.
+        return _with_gaps(_apply(function, [subject, *args], options), np.asarray(pd.isna(subject)))
     if name == "isin" and args and is_list_like(args[0]):
         _refuse_unlike(subject, np.array(list(args[0]), object))
     if name in ("where", "mask") and _is_undecided(list(args)):  # pandas would read it as False.
         return _either_way(function, [subject, *args], options)
+    if any(callable(arg) and is_foreign(arg) for arg in args):
+        return _callers_own(function, [subject, *args], options)
     return _apply(function, [subject, *args], options)
+
+
+def _callers_own(function: Callable[..., Any], args: list[Any], options: dict[str, Any]) -> Any:
+    """Its value, which is missing wherever it turns on a comparison with a gap."""
+    columns = [arg for arg in args if isinstance(arg, pd.Series)]
+    gappy = [column.isna().to_numpy() for column in columns if column.hasnans]
+    if not gappy:
+        return _apply(function, args, options)
+    contrary = [ContrarySeries(a, copy=True) if isinstance(a, pd.Series) else a for a in args]
+    value = _apply(function, args, options)
+    try:
+        unknown = _differ(value, _apply(function, contrary, options)).T & np.any(gappy, axis=0)
+    except Exception:  # It is no function of rows, or takes only a plain Series.
+        return value
+    return _with_gaps(value, unknown.T) if np.shape(value) == unknown.T.shape else value
 
 
 def _kind(value: Any) -> str:
@@ -150,8 +174,12 @@ def _either_way(function: Callable[..., Any], args: list[Any], options: dict[str
         return value.fillna(answer).astype(bool) if _is_undecided(value) else value
 
     no, yes = (_apply(function, decided(args, answer), options) for answer in (False, True))
-    a, b = (np.where(pd.isna(each), "", np.asarray(each, object)) for each in (no, yes))
-    return _with_gaps(no, a != b)
+    return _with_gaps(no, _differ(no, yes))
+
+
+def _differ(*values: Any) -> Any:
+    a, b = (np.where(pd.isna(each), "", np.asarray(each, object)) for each in values)
+    return a != b
 
 
 def _with_gaps(value: Any, gaps: Any) -> Any:

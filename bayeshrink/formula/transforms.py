@@ -16,6 +16,7 @@ from scipy.linalg import solve_triangular
 from ..arrays import Array
 from ..data.columns import as_numbers, is_missing, plain_column, unwrap
 from ..data.levels import Unseen
+from .limits import MAX_COLUMNS
 from .splines import moved_inside, natural_basis
 from .statistics import (
     DistinctQuantiles,
@@ -26,7 +27,6 @@ from .statistics import (
     Range,
     Statistic,
 )
-from .terms import MAX_COLUMNS
 
 Learn = Callable[[Callable[[], Statistic]], Any]
 

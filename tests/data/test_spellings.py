@@ -28,6 +28,8 @@ ZONES = [
 
 @pytest.mark.parametrize("zone", ZONES, ids=str)
 def test_any_time_zone_survives_saving(zone, tmp_path):
+    if isinstance(zone, dateutil.tz.tzfile) and pd.__version__ < "3":
+        pytest.skip("pandas 2 cannot read every zone file of dateutil's")
     sold = pd.date_range("2017", periods=N, freq="191h", tz="UTC").tz_convert(zone)
     x = matrix(sold.hour + sold.minute / 60)
     ols("price ~ I(sold.dt.hour + sold.dt.minute / 60)", DATA.assign(sold=sold)).save(

@@ -64,6 +64,7 @@ AS_HELD = {
     "I((gappy > 4) | b)": known((GAPPY > 4) | DATA.b, KNOWN | DATA.b),
     "gappy.between(2, 6)": known(GAPPY.between(2, 6), KNOWN),
     "u.where(gappy > 4, 0)": known(DATA.u.where(GAPPY > 4, 0), KNOWN),
+    "np.round(2 * gappy).astype(str).str.len()": known((2 * GAPPY).round() >= 10, KNOWN),
     "gappy.astype(int)": np.floor(GAPPY),
     "I((gappy > 4).astype(int))": known(GAPPY > 4, KNOWN),
     "np.fmax(gappy, 3)": np.fmax(GAPPY, 3),
@@ -247,6 +248,25 @@ def test_a_file_notices_another_way_of_filling_gaps(tmp_path):
     model_of("y ~ fill(gappy)", DATA).fit().save(tmp_path / "fit")
     with pytest.raises(FileFormatError, match="'fill' is not what the fit used"):
         ShrinkResults.load(tmp_path / "fit", functions={"fill": lambda x: fill(x, 4.0)})
+
+
+OWN = {
+    "compares": (lambda x: np.where(np.log(x) > 1, 1, 0), known(np.log(GAPPY) > 1, KNOWN)),
+    "one at a time": (lambda x: x.map(lambda v: "hi" if v > 5 else "lo"), known(GAPPY > 5, KNOWN)),
+    "asks first": (lambda x: np.where(x.isna(), 2, x > 5), np.where(KNOWN, GAPPY > 5, 2)),
+    "asks by !=": (
+        lambda x: x.apply(lambda v: 2 if v != v else 1 * (v > 5)),
+        np.where(KNOWN, GAPPY > 5, 2),
+    ),
+    "fills after": (lambda x: x.where(x > 5).fillna(0), GAPPY.where(GAPPY > 5, 0)),
+}
+
+
+@pytest.mark.parametrize("case", OWN)
+def test_a_comparison_with_a_gap_is_missing_inside_a_function_too(case, tmp_path, monkeypatch):
+    own, want = OWN[case]
+    monkeypatch.setitem(globals(), "own", own)
+    check("own(gappy)", want, path=tmp_path, own=own)
 
 
 def test_a_function_may_fill_gaps_overflow_or_edit_its_input():

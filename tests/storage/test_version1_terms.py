@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from old_terms import FORMULAS, NEW, soften
@@ -20,6 +21,8 @@ def load(path):
 
 @pytest.mark.parametrize("name", FORMULAS)
 def test_the_same_predictions_also_after_saving_again(name, tmp_path):
+    if name == "zone" and pd.__version__ < "3":
+        pytest.skip("pandas 2 cannot read every zone file of dateutil's")
     res = load(FOLDER / f"{name}.shrink")
     res.save(tmp_path / "again")
     for each in (res, load(tmp_path / "again")):
