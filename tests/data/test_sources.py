@@ -15,7 +15,6 @@ import statsmodels.formula.api as smf
 from samples import assert_close, assert_same_fit, houses, ols, without
 
 from bayeshrink import DataError, FormulaError, ShrinkOLS, progress
-from bayeshrink.data.dask_frames import require_fixed_order
 
 FORMULA = "price ~ town * center(area) + bs(age, df=5) + poly(w, 2) + C(beds) + offset(w)"
 # Sorted, so that "ayr", the reference level, appears last.
@@ -84,6 +83,15 @@ def test_learned_transforms_are_statsmodels(gather):
     formula = "price ~ standardize(area) + te(cr(age, df=3), cc(w, df=3), constraints='center')"
     want = smf.ols(formula, DATA[DATA.area.notna()]).fit()
     assert_close(ols(formula, gather(pieces(DATA))).params, want.params, 1e-8)
+
+
+@pytest.mark.parametrize("name", ["polars", "stream", "dask with empty partitions"])
+def test_pooled_terms_and_curves(name):
+    formula, data = "price ~ s(age) + (1|town/beds)", DATA.dropna()
+    res, want = (ols(formula, each) for each in (SOURCES[name](data), data))
+    new = data.assign(beds=data.beds + 1)
+    table = computed(res.get_prediction(SOURCES[name](new)).summary_frame())
+    assert_close(table, want.get_prediction(new).summary_frame(), 1e-5)
 
 
 def test_polars_and_arrow_dtypes():
@@ -288,14 +296,12 @@ def test_residuals_read_dask_partitions_a_bounded_number_of_times():
 def test_only_a_shuffle_of_no_fixed_order_is_refused():
     left, side = dd.from_pandas(DATA, npartitions=6), pd.DataFrame({"beds": [1, 2, 3], "tax": 1.0})
     right = dd.from_pandas(side, npartitions=2)
-    merged = left.merge(right, on="beds")
+    merged, res = left.merge(right, on="beds"), ols("price ~ age", DATA)
     for frame in (merged, merged[merged.age > 5].assign(one=1), left.set_index("beds")):
         with pytest.raises(DataError, match="persist"):
-            require_fixed_order(frame)
-    res = ols("price ~ age", DATA)
+            res.predict(frame)
     tasks = left.merge(right, on="beds", shuffle_method="tasks")
     for frame in (left, merged.persist(), left.merge(side), tasks):
-        require_fixed_order(frame)
         assert ((frame.price - res.predict(frame)) ** 2).sum().compute() == pytest.approx(res.ssr)
 
 
