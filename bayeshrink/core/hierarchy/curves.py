@@ -18,7 +18,7 @@ MOST_SURFACE_COLUMNS = 120
 _CENTRES = 160  # Of a surface's kernel.
 _LOCALITY = 3.0  # At 1 the penalty is the smoothing spline's; at 3, each interval bends alike.
 _LENGTH = 0.4  # The kernel's length, as a share of the diagonal of the inputs' box.
-_DIGITS = 9  # Positions in a range that agree to this many digits differ by rounding alone.
+_DIGITS = 12  # Positions in a range that agree to this many digits differ by rounding alone.
 
 
 class Spline(NamedTuple):
@@ -158,7 +158,7 @@ def _condensed(
     plane = np.linalg.lstsq(rows[:, :straight], rows[:, straight:], rcond=1e-8)[0]
     mixing = np.vstack([-plane, np.eye(plane.shape[1])])
     bent, between = rows @ mixing, probes @ mixing
-    if np.linalg.norm(bent) <= 1e-7 * np.linalg.norm(rows[:, straight:]):
+    if np.linalg.norm(bent) <= 1e-9 * np.linalg.norm(rows[:, straight:]):
         return mixing[:, :0]  # The rows have too few distinct points to show any bend.
     axes = np.linalg.eigh(bent.T @ bent + between.T @ between * (0.1 / len(probes)))[1]
     axes = axes[:, ::-1][:, :size]

@@ -17,7 +17,16 @@ from .component import Hierarchy
 from .curves import Curve
 from .limits import check_columns, check_groups
 from .nodes import Nodes, find_nodes
-from .scales import CURVE_SCALE, DensePrior, PoolPrior, Scales, Variances, runs_of
+from .scales import (
+    CURVE_SCALE,
+    DensePrior,
+    PoolPrior,
+    Scales,
+    Variances,
+    half_cauchy,
+    light_tailed,
+    runs_of,
+)
 from .system import System
 from .totals import Rows, Totals
 
@@ -119,14 +128,26 @@ def _system(learned: Learned, ls: LeastSquares, prior: DensePrior, sigma: float 
     mixing[: ls.rank, :k], mixing[: ls.rank, -1] = axes, fitted - axes @ origin
     mixing[ls.rank :, k:] = np.eye(added + 1)
 
-    squares, scales = totals.gram.diagonal(), [prior.scales]
-    sizes = [curve.size for curve in learned.curves]
-    for at in runs_of(sizes, len(squares) - 1 - sum(sizes)):
-        if count := at.stop - at.start:
-            scales.append(Scales.shared(count, CURVE_SCALE**2 * totals.rows / squares[at].sum()))
+    variances = _variances(learned, prior.scales, sigma)
+    return System(totals.mixed(mixing), variances, np.r_[origin, np.zeros(added)], sigma)
+
+
+def _variances(learned: Learned, given: Scales, sigma: float | None) -> Variances:
+    """Each term's size is measured by its columns' mean square, so that units do not matter."""
+    totals, sizes = learned.totals, [curve.size for curve in learned.curves]
+    # Columns that could fit every row leave the noise no lower bound but their prior's tail.
+    effects = sum(np.minimum(sums.counts, len(sums.own)).sum() for sums in totals.pools)
+    unbounded = sigma is None and effects + len(totals.gram) - 1 >= totals.rows
+    density = light_tailed if unbounded else half_cauchy
+
+    squares = totals.gram.diagonal()
+    curves = (
+        Scales.shared(size, CURVE_SCALE**2 * totals.rows / squares[at].sum(), density)
+        for size, at in zip(sizes, runs_of(sizes, len(squares) - 1 - sum(sizes)), strict=True)
+        if size
+    )
     pools = (
-        PoolPrior.of(pool, sums, totals.rows, squares[-1])
+        PoolPrior.of(pool, sums, totals.rows, squares[-1], density)
         for pool, sums in zip(learned.pools, totals.pools, strict=True)
     )
-    variances = Variances(Scales.join(*scales), tuple(pools))
-    return System(totals.mixed(mixing), variances, np.r_[origin, np.zeros(added)], sigma)
+    return Variances(Scales.join(given, *curves), tuple(pools))

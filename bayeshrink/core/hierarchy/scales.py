@@ -28,6 +28,11 @@ def half_cauchy(r: Array) -> Array:
     return r / 2 - np.logaddexp(0, r)
 
 
+def light_tailed(r: Array) -> Array:
+    """The same with the tail of a t on three degrees of freedom, which gives exp(r) a mean."""
+    return half_cauchy(r) - np.logaddexp(np.log(3), r)
+
+
 def _side_by_side(parts: Sequence[tuple[LogDensity, slice]], r: Array) -> Array:
     return np.hstack([r[:, :0], *(density(r[:, at]) for density, at in parts if r[:, at].size)])
 
@@ -51,10 +56,10 @@ class Scales(NamedTuple):
     start: Array
 
     @staticmethod
-    def shared(count: int, variance: float) -> "Scales":
-        """Coordinates of one size, which is half-Cauchy with the median sqrt(variance)."""
+    def shared(count: int, variance: float, density: LogDensity = half_cauchy) -> "Scales":
+        """Coordinates of one size, which is sqrt(variance) at r = 0."""
         offset = np.full(count, np.log(variance))
-        return Scales(np.zeros(count), offset, np.ones((count, 1)), half_cauchy, np.zeros(1))
+        return Scales(np.zeros(count), offset, np.ones((count, 1)), density, np.zeros(1))
 
     @staticmethod
     def join(*parts: "Scales") -> "Scales":
@@ -116,33 +121,34 @@ class PoolPrior:
     """
 
     linked: Indices
-    unit: Array  # Each effect's prior median size.
+    unit: Array  # Each effect's size at r = 0.
+    size_density: LogDensity
     start: Array
 
     @staticmethod
-    def of(pool: Pool, sums: LevelSums, rows: int, rss: float) -> "PoolPrior":
+    def of(pool: Pool, sums: LevelSums, rows: int, rss: float, density: LogDensity) -> "PoolPrior":
         """`rss` is that of the response in `sums`. A one-way analysis of it gives the start."""
         own = sums.own.diagonal().T
         total = own.sum(axis=1)
         total[total == 0] = rows  # An effect whose column is zero has no units to go by.
         between = (sums.cross[:, -1] ** 2 / np.where(own > 0, own, 1.0)).sum(axis=1)
-        within = np.maximum(rss - between, 1e-6 * rss) / max(rows - pool.levels, 1) + 1e-200
+        within = np.maximum(rss - between, 1e-6 * rss) / max(rows - pool.levels, 1) + 1e-295
         ratio = (between / within - pool.levels) / rows if rows > pool.levels else 0 * total
         start = np.log(np.maximum(ratio, pool.levels**0.5 / rows) / POOLED_SCALE**2)
         pairs = np.count_nonzero(pool.linked[:, None] == pool.linked) - len(own)
         unit = POOLED_SCALE * np.sqrt(rows / total)
-        return PoolPrior(pool.linked, unit, np.r_[start, np.zeros(pairs // 2)])
+        return PoolPrior(pool.linked, unit, density, np.r_[start, np.zeros(pairs // 2)])
 
     @cached_property
     def _pairs(self) -> tuple[Indices, ...]:
         return np.nonzero(np.tril(self.linked[:, None] == self.linked, -1))
 
     def log_density(self, r: Array) -> Array:
-        """Half-Cauchy sizes, and correlations with a density in proportion to their determinant."""
+        """The correlations have a density in proportion to their determinant."""
         q, column = len(self.unit), self._pairs[1]
         later = np.bincount(column, minlength=q)[column]
         partials = -(3 + later) * np.logaddexp(r[:, q:], -r[:, q:])
-        return np.hstack([half_cauchy(r[:, :q]), partials])
+        return np.hstack([self.size_density(r[:, :q]), partials])
 
     def root(self, r: Array) -> Array:
         """The covariance's Cholesky factor at each node."""

@@ -20,7 +20,7 @@ from .totals import Totals
 # Each diagonal total grows by this share of itself, which is more than its rounding error. The
 # equations then stay positive definite, however large a variance is.
 JITTER = 1e-12
-_TINY = 1e-200  # Stands in for a sum of squares of zero.
+_TINY = 1e-295  # Stands in for a sum of squares of zero.
 _BATCHED = 48  # Up to this many columns, numpy's batches are quicker than a loop over LAPACK.
 _SPARSE = 0.05  # The share of nonzero entries below which sparse products are the quicker.
 
