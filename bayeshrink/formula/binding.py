@@ -18,6 +18,7 @@ from .program import ORDER_METHODS, called, method_name, parse
 from .tokens import Atom
 from .vocabulary import BUILT_IN, Word, constant, stand_in
 
+_ARRAYS = (np.ndarray, pd.Series)
 _SCOPES = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 
 
@@ -85,6 +86,7 @@ class _Binder:
 
     def __init__(self, name: str, scope: Scope) -> None:
         self.scope, self.result = scope, Expression(name, "", [])
+        self.arrays: set[str] = set()  # Variables that may be borrowed wherever they stand.
 
     def bind(self, tree: ast.expr) -> Bound:
         bound = Bound(self.result)
@@ -96,6 +98,10 @@ class _Binder:
                 if getattr(bound, option) is None:
                     setattr(bound, option, self._option(option, node))
         tree = self._mark_columns(tree, may_borrow=True)
+        if not self.result.columns:  # As in X[:, 0], where X is a variable of the caller's.
+            names = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+            self.arrays = {n for n in names if isinstance(self.scope.namespace.get(n), _ARRAYS)}
+            tree = self._mark_columns(tree, may_borrow=True)
         if not self.result.columns:
             self._evaluate(tree)  # This reports any unknown name.
             if isinstance(tree, ast.Name):
@@ -145,6 +151,7 @@ class _Binder:
     def _mark_columns(self, node: Any, may_borrow: bool) -> Any:
         """Replace each reference to a column with a _Column node."""
         if isinstance(node, ast.Name):
+            may_borrow |= node.id in self.arrays
             found = node.id in self.scope.columns or (may_borrow and self.scope.borrow(node.id))
             return self._column(node.id) if found else node
         if isinstance(node, ast.Call) and self._word(node) == "Q":

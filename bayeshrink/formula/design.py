@@ -51,14 +51,22 @@ class Factor:
                     f"The term {name!r} has {numbers.size // chunk.size} column(s), but had "
                     f"{self.width} in the fit."
                 )
+            if not self.expression.is_simple:
+                self._refuse_gaps(is_missing(numbers))
             return numbers.T
         if self.pooled and isinstance(value, np.ndarray) and value.dtype == self._index.dtype:
             if (codes := self._index.get_indexer(value)).min() >= 0:
                 return codes
         codes = level_codes(name, as_labels(value), self._positions, self.pooled)
-        if (no_level := codes == -1).any():  # As for a value outside the bins of pd.cut.
-            raise Unseen(f'{not_finite(name, np.nan)} For new rows, see unseen="nan".', no_level)
+        self._refuse_gaps(codes == -1)
         return codes
+
+    def _refuse_gaps(self, rows: Mask) -> None:
+        """Unless the term is arithmetic, the row may lie outside its bins, or its table."""
+        if rows.any():
+            error = not_finite(self.expression.name, np.nan)
+            hint = 'For new rows outside its bins or levels, see unseen="nan".'
+            raise error if self.expression.is_simple else Unseen(f"{error} {hint}", rows)
 
 
 @dataclass

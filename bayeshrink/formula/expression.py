@@ -15,12 +15,12 @@ from ..data.frames import Chunk
 from ..data.levels import Unseen
 from ..errors import DataError, FormulaError
 from . import operations
-from .outcomes import agree, as_column
+from .outcomes import agree, as_column, ends, spread
 from .program import compiled, subject_of
 from .transforms import Pending, run_transform
 from .vocabulary import is_elementwise
 
-_LONG = 4096  # Rows, past which a categorical repays the cost of making it.
+_LONG = 4096  # Rows, past which their number counts for more than pandas' cost for each call.
 _OPERATIONS = {
     name: getattr(operations, name) for name in ("arithmetic", "compare", "call", "method")
 }
@@ -70,8 +70,10 @@ class Expression:
     @property
     def is_simple(self) -> bool:
         """Whether it is row-wise by its form: operators, transforms and elementwise functions."""
-        if self.is_column:
-            return True
+        return self.is_column or (self._is_plain and not self.follows_order)
+
+    @property
+    def _is_plain(self) -> bool:
         program, values = compiled(self.source), self.values
         return (
             program.simple
@@ -83,18 +85,27 @@ class Expression:
         """A plain column, with one entry for each row of the chunk."""
         if self.is_column:
             return chunk.columns[self.columns[0]]
-        if self.is_simple:
+        if self._is_plain and not self.witness:
             return self.compute(chunk)
         chunk = chunk if chunk.place else chunk.alone()
-        value, rows = self.compute(chunk), np.arange(chunk.size)
+        value = self.compute(chunk)
         if not self.is_unchanged():
             raise FormulaError(
                 f"The term {self.name!r} no longer gives what it gave in the fit: something that "
                 "its function reads has changed. Refit, with that as an argument."
             )
         if chunk.size > 1:
-            self.require_row_wise(chunk, value, [rows[::2][::-1], rows[1::2]])
+            self.require_row_wise(chunk, value, self._parts(chunk))
         return value
+
+    def _parts(self, chunk: Chunk) -> list[Indices]:
+        """Two halves, one reversed. Of many rows, a few, with the extreme ones and some gaps."""
+        if chunk.size <= _LONG:
+            return [np.arange(0, chunk.size, 2)[::-1], np.arange(1, chunk.size, 2)]
+        rows = [spread(chunk.size, 256)]
+        for column in (chunk.columns[name] for name in self.columns):
+            rows += [np.array(ends(column)), np.flatnonzero(is_missing(column))[:8]]
+        return [np.unique(np.concatenate(rows))[::-1]]
 
     def compute(self, chunk: Chunk) -> Column:
         """As `evaluate`, but with no check that it is row-wise."""
@@ -211,16 +222,17 @@ class _Run:
         return run_transform(word, slot, self.expression.memory[slot], self.trial, args, options)
 
     def _ordered(self, source: str) -> Any:
-        chunk, values = self.chunk, self.expression.values
+        chunk, expression = self.chunk, self.expression
         place: Any = chunk.place or chunk.alone().place
         whole, rows = place
-        column, _ = whole.derived.get((source, id(values)), (None, None))
+        key = source, id(expression.values)
+        column, _ = whole.derived.get(key, (None, None))
         if column is None:
-            table = whole.read(self.expression.columns).conformed(chunk.types)
-            part = replace(self.expression, source=source, witness=None, required=[])
+            table = whole.read(expression.columns).conformed(chunk.types)
+            part = replace(expression, source=source, witness=None, required=[])
             try:
                 column = _over_all_rows(part, table)
-                whole.derived[source, id(values)] = column, values  # Holding it keeps its id.
+                whole.derived[key] = column, expression.values  # Holding it keeps its id.
             except Pending:
                 if not self.trial:
                     raise

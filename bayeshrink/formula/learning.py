@@ -20,6 +20,7 @@ from ..errors import DataError, FormulaError
 from .binding import Bound
 from .design import usable_rows
 from .expression import Expression
+from .outcomes import spread
 from .program import method_name, names_in, parse, uses_columns
 from .transforms import Pending
 from .vocabulary import constant
@@ -29,10 +30,14 @@ _ARRAYS = (np.ndarray, pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.Exte
 _SAMPLE = 67  # Rows enough to tell a statistic by.
 
 
-def has_statistics(expression: Expression, chunk: Chunk) -> bool:
-    """Judged on a few of the rows, so an error may be the sample's fault, and counts as a yes."""
-    size = min(chunk.size, _SAMPLE)
-    learner = _Learner(expression, chunk[np.arange(size) * chunk.size // size])
+def needs_all_rows(expression: Expression, chunk: Chunk) -> bool:
+    """Whether it has a statistic, or a transform that may have to learn within a lag.
+
+    That is judged on a few of the rows, so an error may be the sample's fault, and counts as a yes.
+    """
+    if expression.follows_order and expression.memory:
+        return True
+    learner = _Learner(expression, chunk[spread(chunk.size, _SAMPLE)])
     learner.visit(parse(expression.source))
     return learner.failed or len(learner.expression.values) > len(expression.values)
 
@@ -135,12 +140,10 @@ class _Learner(ast.NodeTransformer):
         if isinstance(node, ast.Name) or not uses_columns(node):
             return node
         written = ast.unparse(node)
-        if method_name(node):  # A method is not a value in itself.
-            function, node.func = node.func, node.func.value
-            self.generic_visit(node)
-            function.value, node.func = node.func, function
-        else:
-            self.generic_visit(node)
+        if getattr(getattr(node, "func", None), "id", None) == "ordered":
+            self._visit_parts(node.args[0])
+            return node
+        self._visit_parts(node)
         live = uses_columns(node)
         if not (_may_summarise(node) or (isinstance(node, _OPERATORS) and not live)):
             return node
@@ -156,6 +159,14 @@ class _Learner(ast.NodeTransformer):
         self.expression.values.append(constant(value))
         self.expression.spellings.append("")
         return ast.Name(f"v{len(self.expression.values) - 1}")
+
+    def _visit_parts(self, node: Any) -> None:
+        if method_name(node):  # A method is not a value in itself.
+            function, node.func = node.func, node.func.value
+            self.generic_visit(node)
+            function.value, node.func = node.func, function
+        else:
+            self.generic_visit(node)
 
     def _value(self, source: str) -> tuple[Any, bool]:
         """Also whether it has one entry a row. If gaps spoil it, it is computed without them."""

@@ -35,6 +35,8 @@ def compare(name: str, left: Any, right: Any) -> Any:
 def call(function: Any, /, *args: Any, **options: Any) -> Any:
     if id(function) in _COMPARING_FUNCTIONS:
         return _compared(function, list(args), options)
+    if function is np.where and _is_undecided(args):  # It would fail, but only after a while.
+        return _either_way(function, list(args), options)
     elementwise = isinstance(function, np.ufunc)
     if elementwise and _takes_floats(function):
         args = tuple(map(_number, args))
@@ -171,13 +173,19 @@ def _either_way(function: Callable[..., Any], args: list[Any], options: dict[str
     def decided(value: Any, answer: bool) -> Any:
         if isinstance(value, list | tuple):
             return [decided(item, answer) for item in value]
-        return value.fillna(answer).astype(bool) if _is_undecided(value) else value
+        if not _is_undecided(value):
+            return value
+        filled = value.to_numpy(bool, na_value=answer)
+        return pd.Series(filled, value.index) if isinstance(value, pd.Series) else filled
 
     no, yes = (_apply(function, decided(args, answer), options) for answer in (False, True))
     return _with_gaps(no, _differ(no, yes))
 
 
 def _differ(*values: Any) -> Any:
+    if all(_kind(each) in ("b", "f", "i") for each in values):
+        a, b = map(_floats, values)
+        return (a != b) & ~(np.isnan(a) & np.isnan(b))
     a, b = (np.where(pd.isna(each), "", np.asarray(each, object)) for each in values)
     return a != b
 
@@ -185,8 +193,10 @@ def _differ(*values: Any) -> Any:
 def _with_gaps(value: Any, gaps: Any) -> Any:
     if not np.any(gaps):
         return value
-    if np.ndim(value) != 1:
+    if np.ndim(value) != 1 or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
         return np.where(gaps, np.nan, value)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "b":
+        return pd.arrays.BooleanArray(value, np.broadcast_to(gaps, len(value)).copy())
     series = value if isinstance(value, pd.Series) else pd.Series(value)
     series = series.astype({"b": "boolean", "i": "Int64"}.get(_kind(series), series.dtype))
     series = series.mask(np.broadcast_to(gaps, len(series)))

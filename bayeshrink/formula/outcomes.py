@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Indices
 from ..data.columns import Column, Labels, as_numbers, is_missing, plain_column, unwrap
 
 
@@ -49,3 +50,15 @@ def agree(a: Column, b: Column) -> bool:
         return a.shape == b.shape
     slack = 1e-3 * rounding * np.abs(np.where(np.isfinite(b), b, 0)).max()
     return np.allclose(a, b, rounding, slack, equal_nan=True)
+
+
+def ends(column: Column) -> list[int]:
+    """The rows of the least and the greatest value, which are the likeliest to change alone."""
+    keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
+    keys = keys.reshape(len(keys), -1)[:, 0]
+    return [int(np.nan_to_num(sign * keys, nan=np.inf).argmin()) for sign in (1, -1)]
+
+
+def spread(rows: int, most: int) -> Indices:
+    """Evenly spaced positions."""
+    return np.arange(min(rows, most)) * rows // min(rows, most)

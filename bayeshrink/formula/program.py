@@ -35,7 +35,7 @@ class Program(NamedTuple):
     """The code, and what its syntax shows.
 
     Attributes:
-        simple: It has nothing but operators, transforms and calls of its values.
+        simple: Outside ordered(), it has nothing but operators, transforms and calls of its values.
         functions, operands: The values that it calls, and those that it computes with.
     """
 
@@ -114,7 +114,6 @@ class _Compiler(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         word = getattr(node.func, "id", None)
         if word == "ordered":
-            self.simple = False
             return called("ordered", ast.unparse(node.args[0]))
         if word in TRANSFORMS:  # Its options may be any constants.
             arguments = [self.visit(a) if uses_columns(a) else a for a in node.args]

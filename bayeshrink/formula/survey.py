@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns import Column, Labels, as_numbers, is_missing
+from ..data.columns import is_missing
 from ..data.frames import Chunk
 from ..data.kinds import NUMBERS, ColumnType
 from ..data.sources import InMemory, Source
@@ -15,7 +15,8 @@ from ..errors import DataError
 from .binding import Bound
 from .design import require_unordered, usable_rows, used_columns
 from .expression import Expression
-from .learning import has_statistics, learn_statistics
+from .learning import learn_statistics, needs_all_rows
+from .outcomes import ends, spread
 from .shapes import Shape, limit_levels, shape_of
 from .transforms import Pending
 from .vocabulary import is_foreign
@@ -127,7 +128,7 @@ class _Look:
             if opaque and not self.types:  # A column with nothing but gaps has any dtype.
                 found.drifted = set(used_columns(opaque)) - found.types.keys()
             if not (self.settled or number or found.drifted):
-                needy = (e.name for e in opaque if e.follows_order or has_statistics(e, chunk))
+                needy = (e.name for e in opaque if needs_all_rows(e, chunk))
                 found.needing_all = next(needy, None)
             if not any(each.drifted or each.needing_all for each in (total, found)):
                 rows, _ = usable_rows(chunk, expressions, True, self.missing)
@@ -168,8 +169,7 @@ def _sample(chunk: Chunk, expressions: list[Expression]) -> list[Chunk]:
     if all(each.is_column for each in expressions):
         return [Chunk(0, {})]
     read = used_columns(each for each in expressions if any(map(is_foreign, each.values)))
-    size = min(chunk.size, _SAMPLED)
-    rows = np.r_[np.arange(size) * chunk.size // size, *(_ends(chunk.columns[c]) for c in read)]
+    rows = np.r_[spread(chunk.size, _SAMPLED), *(ends(chunk.columns[c]) for c in read)]
     return [chunk[np.unique(rows)].alone()]
 
 
@@ -197,17 +197,10 @@ def _concluded(
         if sample.size > 1 and not expression.follows_order:
             value = expression.evaluate(sample)
             columns = [*(sample.columns[name] for name in expression.columns[:3]), value]
-            alone = np.unique([_ends(column) for column in columns])[:, None]
+            alone = np.unique([ends(column) for column in columns])[:, None]
             expression.require_row_wise(sample, value, alone)
         expression.witness = witness(expression, sample) if foreign else None
     return found
-
-
-def _ends(column: Column) -> list[int]:
-    """The rows of the least and the greatest value, which are the likeliest to change alone."""
-    keys = column.codes if isinstance(column, Labels) else as_numbers("", column)
-    keys = keys.reshape(len(keys), -1)[:, 0]
-    return [int(np.nan_to_num(sign * keys, nan=np.inf).argmin()) for sign in (1, -1)]
 
 
 def no_rows(source: Source) -> DataError:

@@ -34,6 +34,25 @@ def test_a_matrix_is_one_term(wrap):
         res.predict({"g": ["a"], "X": np.ones((1, 3))})
 
 
+def test_a_matrix_of_the_callers():
+    X = DATA[["x", "z"]].to_numpy()
+    for ours, plain in (("X", "x + z"), ("X[:, 1]", "z"), ("X.sum(axis=1)", "I(x + z)")):
+        res, want = model_of(f"y ~ {ours}", DATA[["y"]]).fit(), model_of(f"y ~ {plain}", DATA).fit()
+        assert_allclose(res.predict({"X": X[:3]}), want.fittedvalues[:3])
+
+
+@pytest.mark.parametrize(
+    "term", ["pd.cut(k, 2)", "pd.cut(k, 2, labels=False)", "k.map(x.groupby(k).mean())"]
+)
+def test_a_row_outside_what_was_learned_is_unseen(term):
+    res = model_of(f"y ~ {term}", DATA).fit()
+    assert_allclose(
+        res.predict({"k": [DATA.k[0], 99]}, unseen="nan"), [res.fittedvalues[0], np.nan]
+    )
+    with pytest.raises(DataError, match='unseen="nan"'):
+        res.predict({"k": [99]})
+
+
 def pooled_factor(values):
     bound = Bound(Expression("g", "c0", ["g"]), pooled=True)
     (shape,), types = survey(InMemory(Frame({"g": values}).table(["g"])), [bound], "drop")

@@ -249,6 +249,8 @@ def test_a_term_that_looks_at_other_rows_only_in_new_data():
     res = model_of("y ~ filled(x)", DATA).fit()
     with pytest.raises(FormulaError, match="row-wise"):
         res.predict({"x": [1.0, np.nan, 5.0]})
+    with pytest.raises(FormulaError, match="row-wise"):
+        res.predict({"x": np.r_[np.arange(5000.0) ** 2, np.nan, 5.0]})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What a term sees: the user's dtypes, index and gaps; statistics; lags; the user's functions."""
 
 import functools
+import operator
 import pickle
 import types
 
@@ -9,10 +10,16 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from gardens import garden, model_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from bayeshrink import DataError, FileFormatError, FormulaError, ShrinkResults
+from bayeshrink import DataError, FileFormatError, FormulaError, ShrinkError, ShrinkResults
+from bayeshrink.data.frames import Frame
 from bayeshrink.formula import learning
+from bayeshrink.formula.inverse import inverse_of
+from bayeshrink.formula.operations import arithmetic
 
 N = 60
 DATA = garden(N).set_axis(pd.Index(np.random.default_rng(1).permutation(N) + 1950, name="year"))
@@ -288,3 +295,32 @@ def test_scale_takes_numbers_as_in_r():
     }.items():
         reference = smf.ols("y ~ v", DATA.assign(v=want)).fit()
         assert_allclose(model_of(f"y ~ {term}", DATA).fit().params, reference.params)
+
+
+@pytest.mark.parametrize(
+    "left", ["y", "log(x + 1)", "sqrt(2 * x) - 3", "log10(x / 100)", "x**0.25"]
+)
+def test_a_chain_of_increasing_steps_is_undone(left):
+    design = model_of(f"{left} ~ z", DATA).design
+    (chunk,) = Frame(DATA).table(design.columns(True)).chunks(N)
+    undone = inverse_of(design.response.expression)(design.response.encode(chunk))
+    assert_allclose(undone, DATA[design.response.expression.columns[0]])
+
+
+@pytest.mark.parametrize("left", ["1 / x", "-2 * x", "z**2", "x + u"])
+def test_no_other_response_is_undone(left):
+    with pytest.raises(ShrinkError, match="inverse="):
+        inverse_of(model_of(f"I({left}) ~ k", DATA).design.response.expression)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(["int8", "uint8", "int32", "int64", "uint64"]).flatmap(
+        lambda t: arrays(t, (2, 3))
+    ),
+    st.sampled_from(["add", "sub", "mul"]),
+)
+def test_integer_arithmetic_is_pythons(pair, name):
+    want = getattr(operator, name)(*pair.astype(object)).astype(float)
+    slack = 1e-15 * np.abs(pair.astype(float)).max()  # Where it overflows, it is done in floats.
+    assert_allclose(np.asarray(arithmetic(name, *pair), float), want, 1e-12, slack)
