@@ -5,7 +5,7 @@ from .api.means import ShrinkMeans
 from .api.model import ShrinkOLS
 from .api.prediction import Prediction
 from .api.results import ShrinkResults
-from .core.priors.builtin import Adaptive, Flat, Prior, Ridge, Stein, Targeted
+from .core.priors.builtin import Adaptive, Flat, Flexible, Prior, Ridge, Stein, Targeted
 from .core.priors.canonical import Axes, Canonical
 from .core.priors.mixture import ScaleMixture
 from .errors import DataError, FileFormatError, FormulaError, ShrinkError, ShrinkWarning
@@ -21,6 +21,7 @@ __all__ = [
     "DominanceReport",
     "FileFormatError",
     "Flat",
+    "Flexible",
     "FormulaError",
     "Prediction",
     "Prior",

@@ -10,13 +10,14 @@ from ..arrays import Array
 from ..errors import DataError, ShrinkError, TooFewRows
 from .block import Passes
 from .hierarchy.fit import learn
+from .learned_noise import FlexibleFit, FlexibleState, NoiseFit, NoiseState
 from .linear.aliasing import Aliasing
 from .linear.inference import Inference, Tests
 from .linear.least_squares import LeastSquares
 from .posterior.functionals import Functionals
 from .posterior.posterior import Basis, Posterior
 from .posterior.rotated import Rotated
-from .priors.builtin import Flat, Prior, Ridge, Stein
+from .priors.builtin import Flat, Flexible, Prior, Ridge, Stein
 from .priors.canonical import Canonical, Submodel, aliasing_among, canonical_form
 from .priors.mixture import ScaleMixture
 from .priors.span import span_form
@@ -135,6 +136,8 @@ class Fit:
         tests = self.inference.tests(functionals.dense[:, : self.ls.p])
         if not (self.has_ols and self.problem.structured and self.flat.richer):
             return tests
+        if isinstance(self.richer, FlexibleFit):
+            functionals = self.richer.without_added(functionals)
         whole, lost = self.flat.richer.tests(functionals), 0 * tests.estimate  # NaN if aliased.
         return Tests(whole.estimate + lost, whole.se + lost, whole.df)
 
@@ -183,23 +186,37 @@ def solve(
 ) -> Fit:
     """A richer model needs its rows, what was `saved` of it, or its state under another prior."""
     fit = _solve_ordinary(problem, ls)
-    if not problem.beyond_theory:
+    learns_noise = problem.models_noise or isinstance(fit.prior, Flexible)
+    learns_noise &= (
+        fit.case is not Case.EXACT
+    )  # Then there is none to learn, and nothing is missed.
+    if not (problem.structured or learns_noise):
         return fit
     own, flat = saved or States()
-    richer = _enrich(Plain(problem, fit.canonical, fit.rotated), passes, own, earlier)
+    plain = Plain(problem, fit.canonical, fit.rotated)
+    richer = _restored(plain, own) if own else _enrich(plain, learns_noise, passes, earlier)
     return replace(fit, richer=richer, passes=passes, flat_state=flat)
 
 
-def _enrich(plain: Plain, passes: Passes | None, state: Any, earlier: Any) -> Richer:
-    if isinstance(state, PooledState):
-        return Pooled.of(plain, *state)
-    if isinstance(earlier, PooledState):
+def _restored(plain: Plain, state: Any) -> Richer:
+    if isinstance(state, FlexibleState):
+        return FlexibleFit.of(plain, state)
+    return NoiseFit.of(plain, state) if isinstance(state, NoiseState) else Pooled.of(plain, *state)
+
+
+def _enrich(plain: Plain, learns_noise: bool, passes: Passes | None, earlier: Any) -> Richer:
+    if isinstance(earlier, PooledState) and not learns_noise:
         return Pooled.of(plain, earlier.learned)
+    if isinstance(earlier, FlexibleState) and not learns_noise:
+        return Pooled.of(plain, earlier.flexed.plain)
     if passes is None:
         raise DataError(
             "This prior needs the training rows, which a saved fit does not hold, nor a copy of a "
             "fit to partitioned data. Fit the model again."
         )
+    if learns_noise:
+        kind = FlexibleFit if isinstance(plain.problem.prior, Flexible) else NoiseFit
+        return kind.learn(plain, passes)
     return Pooled.of(plain, learn(plain.problem.terms.structure, passes, plain.canonical.ls))
 
 

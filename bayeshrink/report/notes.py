@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from ..analysis import statistics
 from ..core.fit import Fit
+from ..core.learned_noise import FlexibleFit
 from ..core.priors.builtin import Targeted
 from ..core.problem import Case
 from ..errors import listing
 from ..sample.sample import Sample
 from .dominance import BASIS
 from .fresh_rows import fresh_rows_note
+from .missed import missed_notes, noise_notes
 from .text import percent
 
 
@@ -26,10 +28,13 @@ def notes(sample: Sample, fit: Fit) -> list[str]:
 
 
 def _richer(fit: Fit) -> Iterator[str]:
+    if isinstance(fit.richer, FlexibleFit):
+        yield from missed_notes(fit.richer.missed)
     if fit.why_ridge:
         yield _why_ridge(fit)
     if fit.problem.structured:
         yield " ".join(_pooling(fit))
+    yield from noise_notes(fit.problem)
     yield (
         "The paper's minimax guarantee does not cover this model, and its variances are integrated "
         "out numerically. compare_priors() shows how well it predicts."

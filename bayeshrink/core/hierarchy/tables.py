@@ -70,18 +70,25 @@ def components(posterior: Posterior, structure: Structure, alpha: float = 0.05) 
 
 
 def dense_share(
-    posterior: Posterior, name: str, kind: str, columns: Indices, alpha: float = 0.05
+    posterior: Posterior,
+    name: str,
+    kind: str,
+    columns: Indices,
+    alpha: float = 0.05,
+    gram: Array | None = None,
 ) -> Share:
     """Of some added columns, given by their positions among a functional's dense ones.
 
     Their mean square, a quadratic form, is taken to be gamma with the same mean and variance.
+    `gram` stands in for their mean products, where only a part of them is to count.
     """
     hierarchy = hierarchy_of(posterior)
     if not len(columns):
         return Share(name, kind, 0.0, 0.0, 0.0, 0.0)
     (p, k), totals, solved = hierarchy.axes.shape, hierarchy.system.totals, hierarchy.solved
     at, unit = np.asarray(columns) - p + k, hierarchy.scale**0.5
-    gram, b = totals.gram[np.ix_(at, at)] / totals.weight, solved.mean[:, at] / unit
+    gram = totals.gram[np.ix_(at, at)] / totals.weight if gram is None else gram
+    b = solved.mean[:, at] / unit
     spread = (
         gram
         @ solved.covariance[:, at[:, None], at]

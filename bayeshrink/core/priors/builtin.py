@@ -194,7 +194,27 @@ def _signal_density(log_g: Array) -> Array:
     return 2 * log_g - 2.5 * np.logaddexp(0, log_g + np.log(4))
 
 
-NAMED: dict[str, type[Prior]] = {"stein": Stein, "adaptive": Adaptive, "ridge": Ridge, "flat": Flat}
+@dataclass(frozen=True)
+class Flexible(Prior):
+    """The formula as the centre of a richer model. It needs no tuning, and has no guarantee.
+
+    To ridge it adds bends, products, a scale for each term, unequal variances and heavy tails,
+    each shrunk toward absent. The summary says which of them the rows support.
+    """
+
+    proper: ClassVar[bool] = True
+
+    def mixture(self, canonical: Canonical) -> ScaleMixture:
+        return Ridge().mixture(canonical)
+
+
+NAMED: dict[str, type[Prior]] = {
+    "stein": Stein,
+    "adaptive": Adaptive,
+    "ridge": Ridge,
+    "flat": Flat,
+    "flexible": Flexible,
+}
 
 
 def as_prior(prior: Any) -> Prior:

@@ -1,0 +1,94 @@
+"""A Gaussian fit to the working rows, with the noise of the real ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Array, Indices
+from ..block import Block
+from ..hierarchy.component import Hierarchy
+from ..hierarchy.projection import Tabulated
+from ..hierarchy.sampling import stacked
+from ..numerics.predictive import Predictive
+from ..posterior.component import Component, Draws, Projection
+from ..posterior.functionals import Functionals
+from .estimate import Errors, Noise
+from .joint import dependence
+from .predictive import Mixing, NoiseDraws
+
+
+@dataclass(frozen=True)
+class Noisy(Component):
+    """Whatever concerns only the coefficients is the Gaussian fit's."""
+
+    gaussian: Hierarchy
+    noise: Noise
+
+    @property
+    def scale(self) -> float:  # type: ignore[override]
+        return self.noise.scale
+
+    @property
+    def edf(self) -> float:  # type: ignore[override]
+        return self.gaussian.edf
+
+    @property
+    def shrinkage(self) -> float:  # type: ignore[override]
+        return self.gaussian.shrinkage
+
+    @cached_property
+    def mixing(self) -> Mixing:
+        return Mixing.of(self.noise, self.gaussian.law)
+
+    def mean(self, functionals: Functionals) -> Array:
+        return self.gaussian.mean(functionals)
+
+    def covariance(self, functionals: Functionals) -> Array:
+        return self.gaussian.covariance(functionals)
+
+    def project(self, functionals: Functionals, block: Block | None = None) -> Projection:
+        means = self.gaussian.project(functionals)
+        return means if block is None else _Projection(self, means, block)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Draws:
+        means, draws = self.gaussian.draw(size, rng).means, NoiseDraws(self.mixing, size, rng)
+
+        def errors(functionals: Functionals, block: Block) -> Array:
+            design = self.noise.design(block, self.mean(functionals))
+            return draws.errors(self.noise.variances(block, design), design)
+
+        return Draws(means, errors)
+
+    def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
+        """The rows' own densities, and what they tell of each other: equation (9)."""
+        if not (parts := list(rows)):
+            return np.nan
+        functionals = Functionals.stacked([part[0] for part in parts])
+        block = stacked([part[1] for part in parts])
+        projection = self.project(functionals, block)
+        alone = projection.logpdf(np.arange(len(block)), block.y).sum()
+        errors = Errors(block, projection.mean, projection.variance(obs=False))
+        return float(alone + dependence(self.gaussian, self.noise, functionals, errors))
+
+
+class _Projection(Tabulated):
+    def __init__(self, noisy: Noisy, means: Projection, block: Block) -> None:
+        self._means, self._mixing = means, noisy.mixing
+        self.mean, self.nodes = means.mean, noisy.mixing.nodes
+        self._design = noisy.noise.design(block, means.mean)
+        self._variances = noisy.noise.variances(block, self._design)
+
+    @cached_property
+    def _blur(self) -> Array:
+        return self._means.variance(obs=False)
+
+    def variance(self, obs: bool) -> Array:
+        return self._blur + self._variances if obs else self._blur
+
+    def predictive(self, rows: Indices | slice, obs: bool) -> Predictive:
+        if not obs:
+            return self._means.predictive(rows, obs)
+        parts = self.mean, self._blur, self._variances, self._design
+        return self._mixing.predictive(*(part[rows] for part in parts))

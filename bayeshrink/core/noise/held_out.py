@@ -1,0 +1,59 @@
+"""Each training row, predicted without itself or its group, in the mean and in the noise."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Array, Indices, spans
+from ..block import Block
+from ..hierarchy.sampling import stacked
+from ..posterior.posterior import Posterior
+from .component import Noisy
+from .estimate import TAIL, Errors, clarity, slopes
+from .working import Reweighting, left_out, unpredictable
+
+
+def leave_one_out(
+    posterior: Posterior,
+    reweighting: Reweighting,
+    blocks: Iterable[Block],
+    groups: Indices | None = None,
+) -> Array:
+    """The residual, log density and cdf of each response: 3 by n, in the response's units.
+
+    They are NaN for a row that the others cannot predict. `groups` has a code for each row, and
+    brings all the rows into memory.
+    """
+    noisy = posterior.component
+    assert isinstance(noisy, Noisy)
+    gaussian = replace(posterior, component=noisy.gaussian)
+    blocks = blocks if groups is None else [stacked(list(blocks))]
+    found = (left_out(gaussian, block, reweighting(block), groups) for block in blocks)
+    return np.hstack([_scores(noisy, errors, groups) for errors in found])
+
+
+def _scores(noisy: Noisy, errors: Errors, groups: Indices | None) -> Array:
+    """One step of scoring takes each row, or its group, out of the noise's parameters: (8)."""
+    noise, block = noisy.noise, errors.block
+    design = noise.design(block, errors.mean)
+    variances = noise.variances(block, design)
+    pulls = own = slopes(design, noise.score(errors, variances))
+    if groups is not None:
+        group = np.unique(groups, return_inverse=True)[1]
+        pulls = np.array([np.bincount(group, column) for column in own.T], float).T[group]
+    doubt = np.einsum("ij,ij->i", design @ noise.covariance[:TAIL, :TAIL], design)
+    leverage = np.minimum(doubt * clarity(errors, variances) * noise.information()[1][0, 0], 0.9)
+    moves = -pulls @ noise.covariance / (1 - leverage[:, None])
+    # So long a step is outside the reach of the approximation, and of any plausible variance.
+    shifted = variances * np.exp(np.clip(np.einsum("ij,ij->i", design, moves[:, :TAIL]), -3, 3))
+
+    scores = np.empty((3, len(block)))
+    scores[0] = block.y - errors.mean
+    for run in spans(len(block), noisy.mixing.nodes):
+        parts = -scores[0], errors.variance, shifted, design
+        mixture = noisy.mixing.predictive(*(part[run] for part in parts))
+        mixture = replace(mixture, law=mixture.law.for_job(len(block) * noisy.mixing.nodes))
+        scores[1:, run] = mixture.logpdf(0.0), mixture.cdf(0.0)
+    scores[1] += np.einsum("ij,ij->i", own[:, TAIL:], moves[:, TAIL:])
+    return np.where(unpredictable(errors, variances), np.nan, scores)
