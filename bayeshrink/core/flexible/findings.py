@@ -108,7 +108,8 @@ def _supported_pieces(posterior: Posterior, added: Added) -> list[int]:
     system, mode = hierarchy.system, hierarchy.nodes.mode[None]
     solved = system.solve(mode)
     unit = np.sqrt(system.noise(solved.misfit)[0])
-    spread = unit * system.variances.dense.at(mode[:, system.variances.parts[0]])[0][0] ** -0.5
+    precision = system.variances.dense.at(mode[:, system.variances.parts[0]])[0][0]
+    spread = unit / np.sqrt(np.where(precision > 0, precision, np.nan))
     width, covariance = len(system.origin), unit**2 * solved.covariance[0]
     pieces = [i for i, piece in enumerate(added.pieces) if piece.kind != "copy"]
     at = [hierarchy.axes.shape[1] + np.r_[runs[i]] for i in pieces]
