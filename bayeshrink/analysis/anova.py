@@ -19,8 +19,10 @@ from ..core.linear.sandwich import covariance
 from ..core.linear.triangle import triangular
 from ..errors import ShrinkError
 from ..formula.design import Design, TermInfo
+from .statistics import ratio
 
 _TYPES = {1: 1, 2: 2, 3: 3, "I": 1, "II": 2, "III": 3}
+_NAMES = ["sum_sq", "df", "df_resid", "mean_sq", "F", "PR(>F)"]
 _UNRELATED = 1e-8  # A column's share in an aliased one is rounding if it is less than this.
 
 
@@ -28,8 +30,8 @@ def anova(design: Design, fit: Fit, typ: Any) -> pd.DataFrame:
     if not isinstance(typ, int | np.integer | str) or typ not in _TYPES:
         raise ShrinkError(f"typ must be 1, 2 or 3, not {typ!r}.")
     fit.require_ols("anova")
-    typ, ls, rows = _TYPES[typ], fit.ls, {}
-    effects = _completed(ls, solve_upper(ls.basis[ls.aliasing.kept], np.eye(ls.rank)))
+    typ, ls, rows = _TYPES[typ], fit.ls, []
+    effects = _effects(ls) if typ == 1 else np.empty(0)
     for term in design.terms:
         if not (term.factors or typ == 3):
             continue
@@ -38,15 +40,21 @@ def anova(design: Design, fit: Fit, typ: Any) -> pd.DataFrame:
         else:
             classical, tested = _hypotheses(fit, term, design.terms if typ == 2 else [])
         f, _, df = fit.inference.wald(tested) if len(tested) else (np.nan, 0, np.nan)
-        squares = np.sum((classical @ ls.params) ** 2)
-        rows[term.name] = [squares, len(tested), df, f, f_tail(f, len(tested), df)]
-    names = ["sum_sq", "df", "df_resid", "F", "PR(>F)"]
-    table = pd.DataFrame(list(rows.values()), list(rows), names, dtype=float)
+        squares = float(np.sum((classical @ ls.params) ** 2))
+        mean = ratio(squares, len(tested))
+        rows.append((term.name, [squares, len(tested), df, mean, f, f_tail(f, len(tested), df)]))
     if fit.problem.structured:  # The sums of squares would leave out the groups and curves.
-        return table[names[1:]]
-    residual = pd.DataFrame({"sum_sq": ls.rss, "df": float(ls.df)}, ["Residual"])
-    table = pd.concat([table, residual]).assign(mean_sq=lambda t: t.sum_sq / t.df.where(t.df > 0))
-    return table[[*(["df", "sum_sq", "mean_sq"] if typ == 1 else names[:2]), *names[3:]]]
+        shown = ["df", "df_resid"]
+    else:
+        shown = ["df", "sum_sq", "mean_sq"] if typ == 1 else ["sum_sq", "df"]
+        rows.append(("Residual", [ls.rss, ls.df, np.nan, ratio(ls.rss, ls.df), np.nan, np.nan]))
+    shown, values = [*shown, "F", "PR(>F)"], np.reshape([row for _, row in rows], (-1, len(_NAMES)))
+    return pd.DataFrame(values[:, list(map(_NAMES.index, shown))], [n for n, _ in rows], shown)
+
+
+def _effects(ls: LeastSquares) -> Array:
+    """For each kept column, what it adds to the earlier ones: the rows of the triangle."""
+    return _completed(ls, solve_upper(ls.basis[ls.aliasing.kept], np.eye(ls.rank)))
 
 
 def _hypotheses(fit: Fit, term: TermInfo, terms: list[TermInfo]) -> tuple[Array, Array]:
@@ -57,8 +65,8 @@ def _hypotheses(fit: Fit, term: TermInfo, terms: list[TermInfo]) -> tuple[Array,
     """
     ls, own = fit.ls, set(term.factors)
     above = [j for other in terms if own < set(other.factors) for j in other.columns]
-    both, higher = _absent(ls, [*term.columns, *above]), _absent(ls, above)
-    if not len(higher):
+    both = _absent(ls, [*term.columns, *above])
+    if not (above and len(higher := _absent(ls, above))):
         return both, both
     overlaps = (both @ ls.basis) @ (higher @ ls.basis).T, covariance(fit.inference, both, higher)
     classical, tested = (np.linalg.svd(each)[0][:, len(higher) :].T @ both for each in overlaps)

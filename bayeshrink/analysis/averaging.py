@@ -11,10 +11,12 @@ from scipy import sparse
 
 from ..arrays import Array, Indices, reserve, spans
 from ..core.posterior.functionals import Functionals
-from ..data.columns import as_labels, is_missing
+from ..data.columns import Column, Labels, as_labels, is_missing
 from ..data.frames import Chunk
 from ..errors import DataError
 from .variables import as_column, cells, with_columns
+
+_FEW_GROUPS = 16  # Up to here a dense product sums the rows more quickly than a sparse one.
 
 
 def mixing(outputs: Any, inputs: Any, weights: Any, shape: tuple[int, int]) -> Any:
@@ -26,6 +28,13 @@ def mixing(outputs: Any, inputs: Any, weights: Any, shape: tuple[int, int]) -> A
 def _gathering(outputs: Indices, weights: Array, count: int) -> Any:
     """The same, for one input after another, which needs no sorting."""
     return sparse.csc_array((weights, outputs, np.arange(len(outputs) + 1)), (count, len(outputs)))
+
+
+def _repeats(column: Column, first: int = 256) -> bool:
+    """Whether to look for rows that are alike, going by the first few."""
+    if isinstance(column, Labels):
+        return True
+    return column.ndim == 1 and 2 * len(pd.unique(column[:first])) <= first
 
 
 @dataclass(frozen=True)
@@ -99,7 +108,7 @@ class Summation:
     def _totals(self, chunk: Chunk, group: Indices, weights: Array, groups: int) -> Functionals:
         count = math.prod(map(len, self.settings))
         partners = [chunk.columns[name] for name in self.partners or ()]
-        if self.partners is None or any(getattr(each, "ndim", 1) > 1 for each in partners):
+        if self.partners is None or not all(map(_repeats, partners)):
             return self._tried(chunk, group, weights, groups, count)
         cell, example = cells(partners, group)
         shares: Any = np.bincount(cell, weights)
@@ -120,6 +129,8 @@ class Summation:
     ) -> Functionals:
         """The sums under the first `count` settings, as many at a time as fill a chunk."""
         parts, shape = [], [len(values) for values in self.settings]
+        # Equal rows must sum alike under each setting, which BLAS does only in equal products.
+        quick = groups <= _FEW_GROUPS and 2 * chunk.size > self.chunk_size
         for run in spans(count, chunk.size, self.chunk_size):
             tried = np.arange(run.start, run.stop)
             which, rows = np.divmod(np.arange(len(tried) * chunk.size), chunk.size)
@@ -130,5 +141,5 @@ class Summation:
             found = self.evaluate(with_columns(chunk[rows] if len(tried) > 1 else chunk, columns))
             reserve(count * groups * found.dense.shape[1], "These averages")
             summing = _gathering(which * groups + group[rows], weights[rows], len(tried) * groups)
-            parts.append(found.mixed(summing))
+            parts.append(found.mixed(summing.toarray() if quick else summing))
         return Functionals.stacked(parts)

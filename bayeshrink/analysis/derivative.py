@@ -33,11 +33,11 @@ _ROUNDS = 16  # Each shortens the step 16 times.
 
 
 def row_functionals(basis: Basis, block: Block) -> Functionals:
-    """Each row's mean. Its offset is carried as one more dense column, so that it is averaged."""
+    """Each row's mean. An offset is carried as one more dense column, so that it is averaged."""
     rows = basis.rows(block)
-    dense = np.empty((len(block), rows.dense.shape[1] + 1))
-    dense[:, :-1], dense[:, -1] = rows.dense, block.offset
-    return Functionals(dense, rows.pooled)
+    if not np.ndim(block.offset):
+        return rows
+    return Functionals(np.column_stack([rows.dense, block.offset]), rows.pooled)
 
 
 def values(design: Design, basis: Basis, chunk: Chunk) -> Functionals:
@@ -54,30 +54,32 @@ def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functi
     found, pending = np.zeros_like(start), np.ones(chunk.size, bool)
     # One value says nothing of the units. Too long a step is put right, and too short a one is not.
     reach = max(np.abs(x).max(), 1e-3 if x.min() == x.max() else 0.0, 2**20 * line.tick)
-    step, size = 2.0 ** np.floor(np.log2(reach) - 10), np.abs(start).max(axis=0)
-    typical: Any = None
+    step, typical = 2.0 ** np.floor(np.log2(reach) - 10), np.full(start.shape[1], np.nan)
+    shortest = _GRAIN * np.maximum(np.spacing(np.abs(x)), line.tick)
 
     def attempt(wanted: Mask, step: float) -> bool:
         """Settle the rows for which this step serves. False if a term refused some point."""
-        nonlocal typical
-        rows = np.flatnonzero(wanted & (abs(step) >= _GRAIN * np.maximum(line.spacing, line.tick)))
+        rows = np.flatnonzero(wanted & (abs(step) >= shortest))
         if not len(rows):
             return True
-        part, (slope, error) = chunk[rows], np.zeros((2, len(rows), start.shape[1]))
-        for node, fourth, third in zip(_NODES, _FOURTH, _THIRD, strict=True):
-            moved = with_columns(part, {name: line.moved(rows, node * step)})
-            try:
-                change = (_evaluated(design, basis, moved, start.shape[1]) - start[rows]) / step
-            except DataError:
-                return False
-            slope += fourth * change
-            error += (fourth - third) * change
-        if typical is None and (inside := ~np.isnan(change[:, 0])).any():
-            typical = np.abs(change[inside]).mean(axis=0)
-        noise = size + np.abs(x[rows, None] * slope) * line.tick  # Times are rounded to days.
-        allowed = _AGREEMENT * np.maximum(np.abs(slope), 0.0 if typical is None else typical)
-        settled = (np.abs(error) <= allowed + _ROUNDING * noise / abs(step)).all(axis=1)
-        found[rows[settled]], pending[rows[settled]] = slope[settled], False
+        part, base = (chunk, start) if len(rows) == chunk.size else (chunk[rows], start[rows])
+        try:
+            moved = (with_columns(part, {name: line.moved(rows, t * step)}) for t in _NODES)
+            points = [_evaluated(design, basis, each, base) for each in moved]
+        except DataError:
+            return False
+        inside = np.all([valid for valid, _ in points], axis=0)
+        (moving,) = np.any([(each != base).any(axis=0) for _, each in points], axis=0).nonzero()
+        changes = np.array([each[:, moving] - base[:, moving] for _, each in points]) / step
+        slope, error = np.tensordot([_FOURTH, _FOURTH - _THIRD], changes, 1)
+        if inside.any():  # Against this, from its longest step, a column's small slopes are judged.
+            size = np.abs(changes[-1, inside]).mean(axis=0)
+            typical[moving] = np.where(np.isnan(typical[moving]), size, typical[moving])
+        # Terms see times as fractions of a day, so those are rounded on the way in too.
+        noise = np.abs(start[:, moving]).max(axis=0) + np.abs(x[rows, None] * slope) * line.tick
+        allowed = _AGREEMENT * np.fmax(np.abs(slope), typical[moving])
+        settled = inside & (np.abs(error) <= allowed + _ROUNDING * noise / abs(step)).all(axis=1)
+        found[np.ix_(rows[settled], moving)], pending[rows[settled]] = slope[settled], False
         return True
 
     for _ in range(_ROUNDS):
@@ -114,28 +116,30 @@ class _Line:
     def tick(self) -> float:
         return float(self.unit is not None)
 
-    @property
-    def spacing(self) -> Array:
-        return np.spacing(np.abs(self.ticks))
-
     def moved(self, rows: Indices, by: float) -> Column:
         if self.unit is None:
             return self.ticks[rows] + by
         return self.column[rows] + np.timedelta64(int(by), self.unit)
 
 
-def _evaluated(design: Design, basis: Basis, chunk: Chunk, width: int) -> Array:
-    """NaN in the rows that have left a basis's range."""
-    block, out = design.encode(chunk, False, unseen="nan"), np.full((chunk.size, width), np.nan)
+def _evaluated(design: Design, basis: Basis, chunk: Chunk, base: Array) -> tuple[Mask, Array]:
+    """Which rows are within every basis's range, and their functionals. The rest keep `base`."""
+    block, inside = design.encode(chunk, False, unseen="nan"), np.zeros(chunk.size, bool)
+    inside[block.where] = True
+    if inside.all():
+        return inside, _flattened(row_functionals(basis, block))
+    out = base.copy(order="F")
     if len(block):
-        out[block.where] = _flattened(row_functionals(basis, block))
-    return out
+        out[inside] = _flattened(row_functionals(basis, block))
+    return inside, out
 
 
 def _flattened(rows: Functionals) -> Array:
     """The groups' codes come last, so that a move into another group shows as a jump."""
     codes = [np.maximum(term.codes, -1)[:, None] for term in rows.pooled]
-    return np.hstack([rows.dense, *(term.z for term in rows.pooled), *codes])
+    return (
+        np.hstack([rows.dense, *(term.z for term in rows.pooled), *codes]) if codes else rows.dense
+    )
 
 
 def _unflattened(matrix: Array, like: Functionals) -> Functionals:

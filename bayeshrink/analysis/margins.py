@@ -204,8 +204,10 @@ def _labelled(
     rows = np.arange(len(order))
     found = sums.totals.mixed(mixing(rows, order, 1 / sums.counts[group[order]], (len(rows),) * 2))
     index = _index(labels) if shown else pd.Index([variable])
+    if not design.offsets:
+        return Answers(found, np.zeros(len(rows)), index)
     return Answers(Functionals(found.dense[:, :-1], found.pooled), found.dense[:, -1], index)
 
 
 def _index(labels: pd.DataFrame) -> pd.Index:
-    return labels.set_index(list(labels.columns)).index
+    return pd.MultiIndex.from_frame(labels) if labels.shape[1] > 1 else pd.Index(labels.iloc[:, 0])

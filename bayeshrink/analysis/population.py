@@ -14,7 +14,7 @@ from ..data.columns import Column, plain_column
 from ..data.frames import Chunk, Frame
 from ..data.sources import InMemory, Selection, Source, is_partitioned, open_source
 from ..errors import DataError, ShrinkError, listing
-from ..formula.design import Design
+from ..formula.design import Design, usable_rows
 from ..formula.new_rows import new_source
 from ..sample.sample import Sample
 from .variables import (
@@ -94,10 +94,10 @@ class Population:
 
 def _complete(design: Design, labelled: bool, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     for chunk in chunks:
-        block = design.encode(chunk, labelled)
-        if len(block):
-            chunk = chunk if len(block) == chunk.size else chunk[np.r_[block.where]]
-            yield chunk.conformed(design.types)
+        chunk = chunk.conformed(design.types)
+        rows, _ = usable_rows(chunk, design.expressions(labelled), labelled, "drop")
+        if rows is None or len(rows):
+            yield chunk if rows is None else chunk[rows]
 
 
 def _summarised(summarise: Any, design: Design, labelled: bool, chunks: Iterable[Chunk]) -> Any:
