@@ -41,6 +41,8 @@ def _repeats(column: Column, first: int = 256) -> bool:
 class Sums:
     """Row s * len(keys) + g of `totals` is the sum over group g under setting s.
 
+    One more run of rows comes last: the part of each group's sum that all the settings share.
+
     Attributes:
         keys: Each group's value of each column that makes the groups.
         declared: Those columns' categorical dtypes, if they have any.
@@ -106,23 +108,19 @@ class Summation:
         return Sums(keys or [()], np.bincount(group, weights), totals, [e.declared for e in labels])
 
     def _totals(self, chunk: Chunk, group: Indices, weights: Array, groups: int) -> Functionals:
-        count = math.prod(map(len, self.settings))
         partners = [chunk.columns[name] for name in self.partners or ()]
-        if self.partners is None or not all(map(_repeats, partners)):
-            return self._tried(chunk, group, weights, groups, count)
-        cell, example = cells(partners, group)
-        shares: Any = np.bincount(cell, weights)
-        totals = self._tried(chunk[example], group[example], shares, groups, count)
-        if self.relative or len(example) == chunk.size:
-            return totals
-        # The other terms are the same under every setting, so one try of all the rows serves.
-        rest = weights - np.bincount(example, shares, chunk.size)
-        common = self._tried(chunk, group, rest, groups, 1)
-        reserve(count * sum(term.z.size for term in common.pooled), "These averages")
-        rows = np.arange(len(totals))
-        inputs = np.array([rows, len(rows) + rows % groups])
-        joined = mixing(rows, inputs, 1.0, (len(rows), len(rows) + groups))
-        return Functionals.stacked([totals, common]).mixed(joined)
+        few, example, shares = chunk, np.arange(chunk.size), weights
+        if self.partners is not None and all(map(_repeats, partners)):
+            cell, example = cells(partners, group)
+            few, shares = chunk[example], np.bincount(cell, weights).astype(float)
+        count = math.prod(map(len, self.settings))
+        totals = self._tried(few, group[example], shares, groups, count)
+        if self.relative or few.size == chunk.size:
+            shared = totals.mixed(sparse.csr_array((groups, len(totals))))
+        else:  # The other terms are alike under every setting, so one try of all the rows serves.
+            rest = weights - np.bincount(example, shares, chunk.size)
+            shared = self._tried(chunk, group, rest, groups, 1)
+        return Functionals.stacked([totals, shared])
 
     def _tried(
         self, chunk: Chunk, group: Indices, weights: Array, groups: int, count: int

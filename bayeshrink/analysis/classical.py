@@ -20,7 +20,6 @@ from ..core.linear.inference import Inference
 from ..core.linear.sandwich import Sandwich
 from ..data.columns import as_labels, plain_column
 from ..data.frames import aligned
-from ..data.sources import InMemory
 from ..errors import DataError, ShrinkError, listing, suggestion
 from ..sample.sample import Sample
 
@@ -195,11 +194,7 @@ def _codes(sample: Sample, groups: Any) -> Indices:
 def _fitted(sample: Sample, values: Any) -> Any:
     """For the rows fitted, from a Series by label, or one entry for each row of the data."""
     rows = sample.training()
-    source, by_label = rows.source, isinstance(values, pd.Series) and rows.source.labelled
-    table = source.table if isinstance(source, InMemory) else None
-    index = source.index if table is None else table.index
+    index, by_label = rows.source.index, isinstance(values, pd.Series) and rows.source.labelled
     if values.index.equals(index) if by_label else np.shape(values)[:1] == (len(index),):
-        values = aligned(values, index, "groups", by_label=False)
-        values = values if table is None or table.rows is None else values[table.rows]
-        return values[rows.positions]
+        return aligned(values, index, "groups", by_label=False)[rows.positions]
     return rows.align(values, "groups")

@@ -17,6 +17,7 @@ from ..core.posterior.functionals import Entries, Functionals
 from ..core.posterior.posterior import Basis
 from ..data.columns import Column, as_numbers, is_numbers
 from ..data.frames import Chunk
+from ..data.levels import Unseen
 from ..errors import DataError
 from ..formula.design import Design
 from .variables import with_columns
@@ -41,7 +42,12 @@ def row_functionals(basis: Basis, block: Block) -> Functionals:
 
 
 def values(design: Design, basis: Basis, chunk: Chunk) -> Functionals:
-    block = design.encode(chunk, labelled=False)
+    try:
+        block = design.encode(chunk, labelled=False)
+    except Unseen as error:  # Its remedies, after the first sentence, are for prediction.
+        raise DataError(
+            f"{str(error).split('. ')[0]}. Keep at= and data= to what was fitted."
+        ) from None
     if block.incomplete:
         raise DataError("A term is missing in some rows at the values asked for.")
     return row_functionals(basis, block)
@@ -51,6 +57,8 @@ def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functi
     """To the right if it exists there, and otherwise to the left. Times count in days."""
     here, line = values(design, basis, chunk), _Line.of(design, name, chunk.columns[name])
     x, start = line.ticks, _flattened(here)
+    if np.isnan(x).any():
+        raise DataError(f"{name!r} has no slope where it is missing. Pass the other rows as data=.")
     found, pending = np.zeros_like(start), np.ones(chunk.size, bool)
     # One value says nothing of the units. Too long a step is put right, and too short a one is not.
     reach = max(np.abs(x).max(), 1e-3 if x.min() == x.max() else 0.0, 2**20 * line.tick)

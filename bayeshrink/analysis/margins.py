@@ -191,7 +191,7 @@ def _labelled(
 ) -> Answers:
     design, variable, groups = question.population.design, question.variable, len(sums.keys)
     shape = [*map(len, settings.values()), groups]
-    *chosen, group = np.unravel_index(np.arange(len(sums.totals)), shape)
+    *chosen, group = np.unravel_index(np.arange(math.prod(shape)), shape)
     levels, codes = dict(settings), dict(zip(settings, chosen, strict=True))
     for name, keys, dtype in zip(by, zip(*sums.keys, strict=True), sums.declared, strict=True):
         levels[name] = variables.in_order(design, name, set(keys), dtype)
@@ -201,8 +201,11 @@ def _labelled(
     order = np.lexsort([group, *(codes[name] for name in reversed(shown))])
     labels = pd.DataFrame({name: levels[name][codes[name][order]] for name in shown})
 
-    rows = np.arange(len(order))
-    found = sums.totals.mixed(mixing(rows, order, 1 / sums.counts[group[order]], (len(rows),) * 2))
+    rows, group = np.arange(len(order)), group[order]
+    shared = sum(np.count_nonzero(term.rows >= len(rows)) for term in sums.totals.pooled)
+    reserve(len(rows) // groups * int(shared), "These averages")
+    inputs, size = np.array([order, len(rows) + group]), (len(rows), len(sums.totals))
+    found = sums.totals.mixed(mixing(rows, inputs, 1 / sums.counts[group], size))
     index = _index(labels) if shown else pd.Index([variable])
     if not design.offsets:
         return Answers(found, np.zeros(len(rows)), index)

@@ -16,6 +16,7 @@ from ..data.sources import InMemory, Selection, Source, is_partitioned, open_sou
 from ..errors import DataError, ShrinkError, listing
 from ..formula.design import Design, usable_rows
 from ..formula.new_rows import new_source
+from ..sample.means import MeansSample
 from ..sample.sample import Sample
 from .variables import (
     Outline,
@@ -51,6 +52,10 @@ class Population:
         sample: Sample, data: Any, by: Sequence[str], scored: bool = False, weights: Any = None
     ) -> "Population":
         """With the columns `by`, which the formula need not use. `scored` rows need a response."""
+        if isinstance(sample, MeansSample):
+            raise ShrinkError(
+                "ShrinkMeans has no rows. Use tidy(), estimate() or plot_coefficients()."
+            )
         design, labelled = sample.design, scored or data is None
         columns = design.columns(labelled)
         others = [name for name in by if name not in columns]
@@ -125,9 +130,15 @@ def levels_of(population: Population, names: Sequence[str]) -> dict[str, pd.Inde
     for name, factor in factors.items():
         if factor:
             found[name] = as_values(design, name, factor.levels)
-        elif found[name].total is None:
+        elif found[name].total is None or (not found[name].many and _only_coded(design, name)):
             found[name] = in_order(design, name, found[name].distinct, found[name].declared)
     return {name: found[name] for name in names}
+
+
+def _only_coded(design: Design, name: str) -> bool:
+    """Whether the formula reads the column, and only to make factors of it."""
+    readers = [f for f in [*design.factors, *design.offsets] if name in f.expression.columns]
+    return bool(readers) and all(factor.levels for factor in readers)
 
 
 def reference_grid(design: Design, free: Mapping[str, pd.Index | Outline], additive: bool) -> Chunk:

@@ -28,7 +28,7 @@ class Points:
     """At most MOST_POINTS complete rows, drawn evenly in one pass.
 
     Attributes:
-        columns: Those that were asked for.
+        columns: Those that were asked for. A row with a gap in one is left out.
         noise: Each response's variance about its mean, which weights or the model may vary.
     """
 
@@ -53,8 +53,11 @@ class Points:
             )
         if not parts:
             raise DataError("There is no complete row to plot.")
-        chosen = numbers[:, 0] <= _cut(numbers[:, 0])
-        self.columns = pd.concat(parts)[chosen].reset_index(drop=True)
+        columns = pd.concat(parts)
+        chosen = (numbers[:, 0] <= _cut(numbers[:, 0])) & columns.notna().all(axis=1).to_numpy()
+        if not chosen.any():
+            raise DataError(f"{listing(names)} is missing in every row, which leaves none to plot.")
+        self.columns = columns[chosen].reset_index(drop=True)
         _, self.response, self.fitted, self.noise = numbers[chosen].T
 
     def scaled_residuals(self) -> Array:

@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose
 from trials import fit, reference, trial
 
 from bayeshrink import ShrinkError
-from bayeshrink.analysis.classical import robust_inference
 
 TERMS, DATA = "arm * site + age", trial()
 KINDS = [
@@ -18,7 +17,7 @@ KINDS = [
 
 
 def robust(res, cov_type, cov_kwds=None, use_t=None):
-    return robust_inference(res.sample, res.solution, cov_type, cov_kwds, use_t)
+    return res.model.fit(cov_type=cov_type, cov_kwds=cov_kwds, use_t=use_t).solution.inference
 
 
 def clustered(res, groups):
@@ -57,13 +56,33 @@ def test_groups_reach_the_rows_fitted_however_they_are_given():
     kept, res = data.dropna(), fit(TERMS, data)
     expected = reference(TERMS, kept, cov_type="cluster", cov_kwds={"groups": kept.ward}).bse
     gappy = data.name.where(data.age.notna())
-    for groups in data.name[::-1], gappy, data.ward.to_numpy(), list(kept.name), [kept.ward]:
+    for groups in (
+        "name",
+        data.name[::-1],
+        gappy,
+        data.ward.to_numpy(),
+        list(kept.name),
+        [kept.ward],
+    ):
         assert_allclose(clustered(res, groups), expected)
     repeated = data.set_axis(np.arange(90) // 2)
     assert_allclose(clustered(fit(TERMS, repeated), repeated.name), expected)
     both = data[["ward", "week"]]
-    for groups in both.to_numpy(), [data.ward, data.week.to_numpy()], both.to_numpy().tolist():
+    for groups in (
+        ["ward", "week"],
+        both.to_numpy(),
+        [data.ward, data.week.to_numpy()],
+        both.to_numpy().tolist(),
+    ):
         assert_allclose(clustered(res, groups), clustered(res, both))
+
+
+def test_groups_for_a_subset():
+    chosen = (DATA.week > 1).to_numpy()
+    res, kept = fit(TERMS, DATA, subset=chosen), DATA[chosen]
+    expected = reference(TERMS, kept, cov_type="cluster", cov_kwds={"groups": kept.ward}).bse
+    for groups in "ward", DATA.ward, kept.ward.to_numpy():
+        assert_allclose(clustered(res, groups), expected)
 
 
 def test_units_aliased_columns_and_streams_change_nothing():
@@ -86,6 +105,7 @@ def test_a_row_with_a_coefficient_of_its_own_is_given_the_pooled_variance():
         ("HC1", {"groups": "ward"}, "no keyword 'groups'"),
         ("cluster", None, "needs cov_kwds={'groups'"),
         ("cluster", {"groups": DATA.ward.mask(DATA.week == 0)}, "'ward' is missing in 13"),
+        ("cluster", {"groups": "town"}, "'town'"),
         ("cluster", {"groups": np.ones(90)}, "one value"),
         ("cluster", {"groups": np.arange(7)}, "each of the 90 rows"),
         ("cluster", {"groups": DATA[["ward", "week", "arm"]]}, "one or two"),

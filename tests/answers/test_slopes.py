@@ -96,10 +96,11 @@ def test_dates_and_durations_count_in_days(unit):
         ("C(dose) + dose:age", "dose", "'dose' is a factor"),
         ("I(age > 40)", "age", "only by steps"),
         ("np.round(age, 2)", "age", "only by steps"),
+        ("gappy.fillna(0)", "gappy", "no slope where it is missing"),
         ("sqrt(week)", "week", "no slope in 'week' at 0"),
         ("week + I(week == 3)", "week", "no slope in 'week' at 3"),
     ],
 )
 def test_what_has_no_slope_is_refused(terms, name, message):
     with pytest.raises(ShrinkError, match=message):
-        fit(terms, DATA).slopes(name)
+        fit(terms, DATA.assign(gappy=DATA.age.mask(DATA.week == 0))).slopes(name)

@@ -88,6 +88,12 @@ def test_an_interaction_is_averaged_or_drawn_by_group():
         res.plot_prediction("sex", by="bill_depth_mm")
 
 
+def test_rows_with_a_gap_on_the_axis_are_not_drawn(crime, fit_crime):
+    res = fit_crime("urban.fillna(50)", crime.assign(urban=crime.urban.mask(crime.index < 5)))
+    assert len(line(res.plot_prediction("urban"), "Data")[0]) == 46
+    assert len(line(res.plot_residuals(x="urban"), "Residual")[0]) == 46
+
+
 def test_an_empty_cell_leaves_a_gap():
     res = ShrinkOLS.from_formula("body_mass_g ~ species * island", datasets.load("penguins")).fit()
     with pytest.warns(ShrinkWarning, match="'Biscoe', 'Chinstrap'"):
