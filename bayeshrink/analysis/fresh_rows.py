@@ -4,7 +4,7 @@ This averages over training and future designs, as the paper's Theorem 4.1 does.
 weaker demand than dominance for one fixed frame.
 """
 
-from ..core.decision.dominance import Verdict, is_plain_stein, loses_without_bound
+from ..core.decision.rules import Verdict, is_plain_stein, loses_without_bound
 from ..core.fit import Fit
 from ..core.priors.builtin import Adaptive
 

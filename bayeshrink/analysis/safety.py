@@ -14,10 +14,14 @@ from ..formula.structure import coefficient_vector
 from ..sample.sample import Sample
 
 
+def require_comparable(fit: Fit, what: str) -> None:
+    fit.require_ols(what)
+
+
 def study(
     sample: Sample, fit: Fit, new_data: Any, weights: Any, seed: int, sigma: Any = None
 ) -> Study:
-    fit.require_ols("A risk or dominance diagnostic")
+    require_comparable(fit, "A risk or dominance diagnostic")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ShrinkError(f"seed must be a whole number, not negative; got {seed!r}.")
     sigma = None if sigma is None else positive("sigma", sigma)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, tails
-from ..core.decision.dominance import Verdict, verdict_by_rule
+from ..core.decision.rules import Verdict, verdict_by_rule
 from ..core.fit import Fit
 from ..core.linear import sandwich
 from ..core.linear.inference import f_tail

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ..analysis import safety
+from ..analysis.gain import expected_gain
 from ..report.dominance import DominanceReport, report_on
 from .base import Base, either
 
@@ -53,10 +54,23 @@ class Safety(Base):
         study = safety.study(self.sample, self.solution, either(new_data, exog), weights, seed)
         return safety.risk_curve(self.solution, study, signals, direction)
 
+    def expected_gain(
+        self, new_data: Any = None, weights: Any = None, *, exog: Any = None
+    ) -> pd.Series:
+        """How much less squared error to expect on these rows than least squares would make.
+
+        Returns `mse`, the fall in mean squared error, and its `share` of least squares' mean
+        squared error in predicting the new responses, their noise included. It is right on average
+        over samples, but noisy for one, and can be negative. Weights multiply the squared errors.
+        """
+        safety.require_comparable(self.solution, "expected_gain")
+        future = self.sample.future(either(new_data, exog), weights)
+        return expected_gain(self.sample, self.solution, future).series()
+
     def dominance(
         self, new_data: Any = None, weights: Any = None, *, seed: int = 0, exog: Any = None
     ) -> DominanceReport:
-        """Whether these predictions are nowhere worse than least squares', and by how much."""
+        """What these rows stand to gain and lose against least squares, with advice."""
         new_data = either(new_data, exog)
         study = safety.study(self.sample, self.solution, new_data, weights, seed)
         return report_on(self.sample, self.solution, study, new_data is None and weights is None)

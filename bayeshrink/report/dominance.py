@@ -6,26 +6,46 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..analysis.fresh_rows import fresh_rows
+from ..analysis.gain import expected_gain
 from ..analysis.statistics import with_gaps
-from ..core.decision.study import Study
+from ..core.decision.dominance import Loss
+from ..core.decision.rules import Verdict
+from ..core.decision.study import CONFIDENCE, Study
 from ..core.fit import Fit
+from ..sample.means import MeansSample
 from ..sample.sample import Sample
+from .advice import advise
+from .fresh_rows import in_words
 from .text import percent, wrap
 
 BASIS = {"theorem": "by theorem", "numerical": "on numerical evidence"}
 _MINIMAX = {"dominates": True, "equal": True, "not dominant": False, "undetermined": None}
-_SCOPE = (
-    "Risk is the expected shortfall in log score (the Kullback-Leibler divergence). The claim is "
-    "about the joint predictive density of all the new responses under the normal linear model, "
-    "not about any one coefficient."
+_SIZES = (
+    "Shares are of least squares' mean squared error of prediction. The gain is estimated from "
+    "this sample, so it is noisy. The loss is the largest found for true coefficients in least "
+    f"squares' {CONFIDENCE:.0%} confidence region, converted from the log score."
 )
+_SCOPE = (
+    "Risk is the expected shortfall in log score (the Kullback-Leibler divergence) of the joint "
+    "predictive density of all the new responses, under the normal linear model."
+)
+
+_Cells = list[tuple[str, str, str]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DominanceReport:
-    """Gains and losses are in nats, against least squares, for all the future rows together.
+    """Unless said otherwise, sizes are in nats against least squares, for all the rows together.
 
     Attributes:
+        fresh_rows: The verdict for fresh rows from the training rows' population, each scored
+            alone; None for ShrinkMeans. `fresh_evidence` is "paper", "derived", "numerical" or "none".
+        expected_gain: The results' `expected_gain` for these rows: `mse` and `share`.
+        plausible_excess: The largest loss found in least squares' 99% confidence region; else 0.
+        plausible_params: The coefficients that give it; else None.
+        plausible_loss: That loss for each row, as a like rise in squared error: `mse` and `share`.
+        advice: What to do, given those sizes.
         verdict: "dominates", "equal", "not dominant" or "undetermined".
         evidence: "theorem" or "numerical".
         effective_dim: How many shrunk directions the future rows weigh, in the prior's metric.
@@ -35,9 +55,16 @@ class DominanceReport:
         worst_excess: The largest loss found, with the simulation error `worst_se`; else 0.
         worst_params: The coefficients that give it, at the known or estimated sigma; else None.
         worst_signal: Their distance from the center in standard errors; `signal` is this fit's.
-        unbounded: True if the loss was still growing where the search stopped.
+        unbounded: True if the loss grows without bound. The worst found is then only an example.
     """
 
+    fresh_rows: str | None
+    fresh_evidence: str | None
+    expected_gain: pd.Series
+    plausible_excess: float
+    plausible_params: pd.Series | None
+    plausible_loss: pd.Series
+    advice: str
     verdict: str
     evidence: str
     effective_dim: float
@@ -71,19 +98,32 @@ class DominanceReport:
     def _title(self) -> str:
         return f"{self.prior} prior against least squares, for {self.subject}"
 
-    def _cells(self) -> list[tuple[str, str, str]]:
+    def _loss(self, found: pd.Series | None, size: str) -> str:
+        return size if found is not None else "none" if self.minimax else "none found"
+
+    def _each(self) -> _Cells:
+        gain, loss, found = self.expected_gain, self.plausible_loss, self.plausible_params
+        return [
+            ("For each prediction", "squared error", "share"),
+            ("Expected gain", f"{gain.mse:.3g}", percent(gain.share)),
+            (
+                "Largest plausible loss",
+                self._loss(found, f"{loss.mse:.3g}"),
+                "" if found is None else percent(loss.share),
+            ),
+        ]
+
+    def _together(self) -> _Cells:
         best, here, worst = (
             (str(name), f"{nats:.3g}", percent(share))
             for name, nats, share in self.table().itertuples()
         )
         if self.max_gain < 0:
             best = (best[0], "none found", "")
-        if self.unbounded:
-            worst = (worst[0], "unbounded", "")
-        elif self.worst_params is None:
-            worst = (worst[0], "none" if self.minimax else "none found", "")
+        if self.unbounded or self.worst_params is None:
+            worst = (worst[0], self._loss(self.worst_params, "unbounded"), "")
         minimax = ("Minimax risk (least squares)", f"{self.minimax_risk:.3g}", "")
-        return [("", "nats", "of minimax risk"), best, here, worst, minimax]
+        return [("For all together", "nats", "of minimax risk"), best, here, worst, minimax]
 
     def _where(self) -> str:
         place = f"{self.worst_signal:.3g} standard errors from the center of shrinkage"
@@ -109,51 +149,69 @@ class DominanceReport:
             "undetermined": "No theorem covers this case, and a search over the true "
             "coefficients found no loss.",
         }
-        return f"Verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
+        return f"Strict verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
 
-    def _remedy(self) -> str:
-        safe = (
-            'with_prior("stein") or with_prior("adaptive"), which are minimax here'
-            if self.at_training_rows
-            else "with_prior(Targeted(new_data)), which shrinks only as far as is safe here"
-        )
-        return f"If no loss is acceptable, use {safe}, or else least squares."
-
-    def _paragraphs(self) -> Iterator[str]:
-        if self.worst_params is not None:
-            yield self._where()
-        yield self._verdict()
-        if not self.minimax:
-            yield self._remedy()
-        yield _SCOPE
+    def _parts(self) -> Iterator[str | _Cells]:
+        """Paragraphs and tables."""
+        if self.fresh_rows and self.fresh_evidence:
+            yield in_words(Verdict(self.fresh_rows, self.fresh_evidence))
+        yield from (self._each(), _SIZES, self._together())
+        where = [] if self.worst_params is None else [self._where()]
+        yield " ".join([self._verdict(), *where, _SCOPE])
+        yield f"Advice: {self.advice}"
 
     def __repr__(self) -> str:
-        table = "\n".join(f"  {a:<30}{b:>11}{c:>18}".rstrip() for a, b, c in self._cells())
-        return "\n\n".join([wrap(self._title()), table, *map(wrap, self._paragraphs())])
+        def table(cells: _Cells) -> str:
+            rows = [cells[0], *((f"  {a}", b, c) for a, b, c in cells[1:])]
+            return "\n".join(f"{a:<32}{b:>15}{c:>18}".rstrip() for a, b, c in rows)
+
+        parts = (self._title(), *self._parts())
+        return "\n\n".join(wrap(part) if isinstance(part, str) else table(part) for part in parts)
 
     def _repr_html_(self) -> str:
-        header, *cells = self._cells()
-        table = pd.DataFrame(cells, columns=header).to_html(index=False, border=0)
-        text = "".join(f"<p>{html.escape(p)}</p>" for p in self._paragraphs())
-        return f"<div><p><b>{html.escape(self._title())}</b></p>{table}{text}</div>"
+        body = "".join(
+            f"<p>{html.escape(part)}</p>"
+            if isinstance(part, str)
+            else pd.DataFrame(part[1:], columns=part[0]).to_html(index=False, border=0)
+            for part in self._parts()
+        )
+        return f"<div><p><b>{html.escape(self._title())}</b></p>{body}</div>"
 
 
 def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) -> DominanceReport:
-    found, worst = study.assess()
-    loss, params = found.worst_gain, None if worst is None else with_gaps(fit, study.params(worst))
+    def excess(loss: Loss | None) -> float:
+        return -loss.gain.value if loss else 0.0
+
+    def params(loss: Loss | None) -> pd.Series | None:
+        if loss is None:
+            return None
+        return pd.Series(with_gaps(fit, study.params(study.whole(loss.theta))), sample.design.names)
+
+    found, future, means = study.assess(), study.risk.future, isinstance(sample, MeansSample)
+    worst, gain = found.worst, expected_gain(sample, fit, study.rows)
+    # A bias that adds a share x to a normal prediction's squared error costs x / 2 nats.
+    share = 2 * excess(found.plausible) / future.effective_rows()
+    fresh = (None, None) if means else fresh_rows(fit)
     return DominanceReport(
-        *found.verdict,
+        *fresh,
+        expected_gain=gain.series(),
+        plausible_excess=excess(found.plausible),
+        plausible_params=params(found.plausible),
+        plausible_loss=pd.Series({"mse": share * gain.ols_mse, "share": share}),
+        advice=advise(fit, gain.series().share, share, at_training_rows, means),
+        verdict=found.verdict.verdict,
+        evidence=found.verdict.evidence,
         effective_dim=found.effective_dim,
         minimax_risk=study.risk.flat,
         max_gain=found.max_gain,
         gain_at_estimate=found.gain_at_estimate,
-        worst_excess=-loss.value if loss else 0.0,
-        worst_se=loss.se if loss else 0.0,
-        worst_params=None if params is None else pd.Series(params, sample.design.names),
-        worst_signal=None if worst is None else study.signal(worst),
+        worst_excess=excess(worst),
+        worst_se=worst.gain.se if worst else 0.0,
+        worst_params=params(worst),
+        worst_signal=study.signal(study.whole(worst.theta)) if worst else None,
         unbounded=found.unbounded,
         signal=study.signal(study.estimate),
-        subject=sample.describe_future(None if at_training_rows else study.risk.future.m),
+        subject=sample.describe_future(None if at_training_rows else future.m),
         at_training_rows=at_training_rows,
         prior=fit.prior.label,
         why_flat=fit.why_flat,

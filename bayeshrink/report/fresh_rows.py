@@ -1,7 +1,7 @@
 """What is known of a method's safety for fresh rows, in a sentence or two."""
 
 from ..analysis.fresh_rows import fresh_rows
-from ..core.decision.dominance import Verdict
+from ..core.decision.rules import Verdict
 from ..core.fit import Fit
 
 _ROWS = "For fresh rows from the same population, each scored alone,"

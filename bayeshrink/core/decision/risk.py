@@ -1,6 +1,6 @@
 """The Kullback-Leibler risk of the joint predictive density of some future rows."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..numerics.student import log_gamma_ratio
 from ..posterior.evidence import Evidence, Noise
 from ..posterior.nodes import NodePosterior
 from ..priors.future import Future
+from . import knots
 
 BATCHES = 32  # Independent batches of draws, whose spread gives the standard error.
 _FEWEST_PAIRS, _MOST_PAIRS = 16, 256  # Antithetic pairs in a batch.
@@ -47,19 +48,32 @@ class Risk:
         future: Future,
         seed: int,
         assumed_sigma: float = 1.0,
+        adaptive: bool = False,
     ) -> None:
-        """`assumed_sigma` is a known sigma over the true one."""
+        """`assumed_sigma` is a known sigma over the true one. `adaptive` says that the prior is."""
         self.posterior, self.future, self.seed = posterior, future, seed
         self.k = posterior.mixture.seen
         self.sigma = None if posterior.noise.sigma is None else assumed_sigma
         self.df = np.inf if self.sigma else float(df)
         self._draws = cache(self._make_draws)
+        self._regression = cache(self._make_regression)
         if self.k:
             _, self._sd, self._vt = np.linalg.svd(future.remaining(posterior.shrunk), False)
             self._proportional = np.ptp(self._sd) <= 1e-12 * self._sd[0]
             self._before = Evidence(posterior.mixture)
             a = self._vt / self._sd[:, None]
             self._after = Evidence(posterior.mixture, 1 / self._sd[0] if self._proportional else a)
+        self._knotted = adaptive and self.k >= knots.FEWEST_AXES
+
+    @cached_property
+    def _knots(self) -> tuple[knots.KnotEvidence, knots.KnotEvidence]:
+        """Before and after. They have the same nodes, so that most of their errors cancel."""
+        mixture, floor = self.posterior.mixture, self._sd[-1] ** 2
+        turn, variance = (np.eye(self.k), floor) if self._proportional else (self._vt.T, None)
+        return (
+            knots.KnotEvidence(mixture, turn, 1.0, floor),
+            knots.KnotEvidence(mixture, turn * self._sd, variance, floor),
+        )
 
     @property
     def flat(self) -> float:
@@ -97,7 +111,7 @@ class Risk:
                 break
         pairs, most = _FEWEST_PAIRS, _MOST_PAIRS if self.k <= 100 else _MOST_PAIRS // 4
         while pairs < most:
-            wanted = max(gain.wanted_se(precision), 2 * _quadrature_error(nats))
+            wanted = max(gain.wanted_se(precision), 2 * self._numerical_error(nats))
             if gain.se <= wanted:
                 break
             pairs = min(most, pairs * 2 ** int(np.ceil(np.log2(1.2 * (gain.se / wanted) ** 2))))
@@ -106,17 +120,32 @@ class Risk:
 
     def _simulate(self, theta: Array, pairs: int, nats: float) -> Gain:
         means = self._differences(theta, (pairs, BATCHES), nats).reshape(BATCHES, -1).mean(axis=1)
-        se = np.hypot(means.std(ddof=1) / np.sqrt(BATCHES), _quadrature_error(nats))
+        se = np.hypot(means.std(ddof=1) / np.sqrt(BATCHES), self._numerical_error(nats))
         return Gain(float(means.mean()), float(se))
 
-    def rough_gain(self, theta: Array, pairs: int = 48) -> float:
+    def _numerical_error(self, nats: float) -> float:
+        return _quadrature_error(nats) + self._knotted * self.k * knots.ERROR
+
+    def rough_gain(self, theta: Array, careful: bool = False) -> float:
         """For a search: few draws, the same at every theta, and independent of those of `gain`."""
         if (exact := self._closed_form(theta)) is not None:
             return exact
-        pairs *= (
-            8 if len(self.posterior.mixture.base) == 1 else 1
-        )  # With few nodes, draws are cheap.
+        pairs = 256 if careful else 48
+        if len(self.posterior.mixture.base) == 1:  # With few nodes, draws are cheap.
+            pairs *= 8
         return float(self._differences(theta, (pairs, 1), _NATS[0] - 1).mean())
+
+    def gradient(self, theta: Array) -> Array:
+        """Of the gain, roughly. By Stein's lemma, log M's mean slope is its regression on b."""
+        shape = max(256, 3 * self.k), 1
+        odd = np.array([m[::2] - m[1::2] for m in self._log_ms(theta, shape, _NATS[0] - 1)]) / 2
+        before, after = odd @ self._regression(shape)
+        slope = after / self._sd - before
+        return slope if self._proportional else self._vt.T @ slope
+
+    def _make_regression(self, shape: tuple[int, int]) -> Array:
+        errors = self._draws(*shape)[0]
+        return np.linalg.solve(errors @ errors.T, errors).T
 
     def _closed_form(self, theta: Array) -> float | None:
         mixture = self.posterior.mixture
@@ -138,35 +167,56 @@ class Risk:
         return None
 
     def _make_draws(self, pairs: int, batches: int) -> tuple[Array, Array, Array]:
-        """Latin hypercube batches: normal errors, and RSS before and after the future rows."""
+        """Latin hypercube batches: an error for each pair, and each draw's RSS before and after."""
         rng = np.random.default_rng([self.seed, pairs, batches])
         strata = rng.permuted(np.tile(np.arange(pairs), (self.k + 1, batches, 1)), axis=2)
         uniform = ((strata + rng.uniform(1e-12, 1, strata.shape)) / pairs).reshape(self.k + 1, -1)
-        half = special.ndtri(uniform[1:])
-        errors = np.stack([half, -half], axis=2).reshape(self.k, -1)
+        errors = special.ndtri(uniform[1:])
         if self.sigma:
-            return errors, np.ones(errors.shape[1]), np.ones(errors.shape[1])
+            return errors, np.ones(2 * pairs * batches), np.ones(2 * pairs * batches)
         halves = np.array([[self.df], [self.df + self.future.m]]) / 2
         before, after = np.repeat(2 * special.gammaincinv(halves, uniform[0]), 2, axis=1)
         return errors, before, after
 
     def _differences(self, theta: Array, shape: tuple[int, int], nats: float) -> Array:
+        before, after = self._log_ms(theta, shape, nats)
+        return after - before
+
+    def _log_ms(self, theta: Array, shape: tuple[int, int], nats: float) -> tuple[Array, Array]:
+        """log M of each draw, before and after the future rows, up to a common constant."""
         errors, rss_before, rss_after = self._draws(*shape)
+        extra, m = self.posterior.mixture.extra_df, self.future.m
+        before = Noise(self.sigma, self.df + extra, rss_before)
+        after = Noise(self.sigma, self.df + m + extra, rss_after)
+        signal = (theta @ theta + self.k) / before.variance(np.zeros(1)).min()
+        if self._knotted and signal < knots.WIDEST * self._sd[-1] ** 2:
+            first, second = (
+                evidence.log_marginal(theta, errors, noise, nats, rough=nats <= _NATS[0])
+                for evidence, noise in zip(self._knots, (before, after), strict=True)
+            )
+        else:
+            first, second = self._log_marginals(theta, errors, before, after, nats)
+        if self.sigma:
+            return first, second
+
+        def noise_part(df: float, rss: Array) -> Array:
+            return log_gamma_ratio(df / 2, extra / 2) - extra / 2 * np.log(rss / 2)
+
+        return first + noise_part(self.df, rss_before), second + noise_part(self.df + m, rss_after)
+
+    def _log_marginals(
+        self, theta: Array, errors: Array, before: Noise, after: Noise, nats: float
+    ) -> tuple[Array, Array]:
+        errors = np.stack([errors, -errors], axis=2).reshape(self.k, -1)
         if self._proportional:
             first, second = errors + theta[:, None], errors + (theta / self._sd[0])[:, None]
         else:
             first = self._vt.T @ errors + theta[:, None]
             second = errors + (self._vt @ theta / self._sd)[:, None]
-        before = self._log_m(self._before, first, rss_before, self.df, nats)
-        after = self._log_m(self._after, second, rss_after, self.df + self.future.m, nats)
-        return after - np.log(self._sd).sum() - before
-
-    def _log_m(self, evidence: Evidence, b: Array, rss: Array, df: float, nats: float) -> Array:
-        extra = self.posterior.mixture.extra_df
-        out = evidence.log_marginal(b, Noise(self.sigma, df + extra, rss), nats)
-        if self.sigma:
-            return out
-        return out + log_gamma_ratio(df / 2, extra / 2) - extra / 2 * np.log(rss / 2)
+        return (
+            self._before.log_marginal(first, before, nats),
+            self._after.log_marginal(second, after, nats) - np.log(self._sd).sum(),
+        )
 
 
 def _quadrature_error(nats: float) -> float:

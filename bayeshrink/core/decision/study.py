@@ -1,14 +1,19 @@
 """A fit and some future rows, as a problem of risk. Nothing here depends on how many they are."""
 
 import numpy as np
+from scipy import special
 
 from ...arrays import Array
 from ..fit import Fit
 from ..linear.triangle import Triangle
+from ..priors.builtin import Adaptive
 from ..priors.future import Future
 from ..problem import Case
 from .dominance import Assessment, assess
 from .risk import Gain, Risk
+from .search import Region
+
+CONFIDENCE = 0.99  # Coefficients in least squares' region of this level are called plausible.
 
 
 class Study:
@@ -16,6 +21,7 @@ class Study:
 
     Attributes:
         estimate: Theta at least squares.
+        rows: The triangle of the future rows.
     """
 
     def __init__(self, fit: Fit, new: Triangle | None, sigma: float | None, seed: int) -> None:
@@ -23,12 +29,14 @@ class Study:
         self._fit, self._free, post = fit, fit.canonical.p0, fit.rotated.theta
         # An exact fit is least squares, whose risk is the same for any sigma.
         self.sigma = sigma or fit.ols_sigma or float(fit.case is Case.EXACT)
+        self.rows = new or Triangle(fit.ls.x, fit.ls.n)
         if new is None:
             future = Future(fit.ls.n, np.ones(post.rank), np.eye(post.rank))
         else:
             future = Future.of(fit.rotated.seen(new.r)[0], new.rows)
         assumed = (fit.problem.sigma or self.sigma) / self.sigma
-        self.risk = Risk(post, fit.ls.n - post.rank, future, seed, assumed)
+        adaptive = type(fit.problem.prior) is Adaptive
+        self.risk = Risk(post, fit.ls.n - post.rank, future, seed, assumed, adaptive)
         self.estimate = post.z[: post.rank] / self.sigma
 
     def theta(self, params: Array) -> Array:
@@ -49,10 +57,15 @@ class Study:
     def gain(self, theta: Array, draws: int | None = None) -> Gain:
         return self.risk.gain(theta[self.risk.posterior.shrunk], draws)
 
-    def assess(self) -> tuple[Assessment, Array | None]:
-        """The findings, and the whole theta of the worst loss if there is one."""
-        post = self.risk.posterior
-        found = assess(self.risk, self.estimate[post.shrunk], self._free)
-        return found, None if found.worst is None else np.r_[
-            self.estimate[: post.flat], found.worst
-        ]
+    def assess(self) -> Assessment:
+        """Its thetas are on the shrunk axes: see `whole`."""
+        post, df = self.risk.posterior, self.risk.df
+        if np.isinf(df):
+            squared = special.chdtri(post.rank, 1 - CONFIDENCE)
+        else:
+            squared = post.rank * special.fdtri(post.rank, df, CONFIDENCE)
+        return assess(self.risk, Region(self.estimate[post.shrunk], squared**0.5), self._free)
+
+    def whole(self, shrunk: Array) -> Array:
+        """Theta with these shrunk coordinates, and the others at their estimates."""
+        return np.r_[self.estimate[: self.risk.posterior.flat], shrunk]
