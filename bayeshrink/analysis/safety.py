@@ -14,19 +14,16 @@ from ..formula.structure import coefficient_vector
 from ..sample.sample import Sample
 
 
-def require_comparable(fit: Fit, what: str) -> None:
-    fit.require_ols(what)
-
-
 def study(
-    sample: Sample, fit: Fit, new_data: Any, weights: Any, seed: int, sigma: Any = None
+    sample: Sample, fit: Fit, new_data: Any, weights: Any, unseen: str, seed: int, sigma: Any = None
 ) -> Study:
-    require_comparable(fit, "A risk or dominance diagnostic")
+    fit.require_theory("A risk or dominance diagnostic")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ShrinkError(f"seed must be a whole number, not negative; got {seed!r}.")
     sigma = None if sigma is None else positive("sigma", sigma)
     same_rows = new_data is None and weights is None
-    return Study(fit, None if same_rows else sample.future(new_data, weights), sigma, int(seed))
+    future = None if same_rows else sample.future(new_data, weights, unseen)
+    return Study(fit, future, sigma, int(seed))
 
 
 def _theta(fit: Fit, study: Study, name: str, params: Any) -> Array:

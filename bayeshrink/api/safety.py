@@ -21,6 +21,7 @@ class Safety(Base):
         weights: Any = None,
         draws: int | None = None,
         exog: Any = None,
+        unseen: str = "raise",
     ) -> pd.Series:
         """The Kullback-Leibler risk, in nats, of the joint density of the new rows.
 
@@ -31,7 +32,7 @@ class Safety(Base):
             draws: The number of simulated samples. By default there are enough for se < 0.002.
         """
         study = safety.study(
-            self.sample, self.solution, either(new_data, exog), weights, seed, sigma
+            self.sample, self.solution, either(new_data, exog), weights, unseen, seed, sigma
         )
         return safety.risk(self.solution, study, params, draws)
 
@@ -44,6 +45,7 @@ class Safety(Base):
         seed: int = 0,
         weights: Any = None,
         exog: Any = None,
+        unseen: str = "raise",
     ) -> pd.DataFrame:
         """`risk`, and the plug-in density's, as the true coefficients move away from the center.
 
@@ -51,11 +53,13 @@ class Safety(Base):
             signals: Distances of the shrunk coefficients from the center, in standard errors.
             direction: Coefficients that give the direction. The default is least squares'.
         """
-        study = safety.study(self.sample, self.solution, either(new_data, exog), weights, seed)
+        study = safety.study(
+            self.sample, self.solution, either(new_data, exog), weights, unseen, seed
+        )
         return safety.risk_curve(self.solution, study, signals, direction)
 
     def expected_gain(
-        self, new_data: Any = None, weights: Any = None, *, exog: Any = None
+        self, new_data: Any = None, weights: Any = None, *, exog: Any = None, unseen: str = "raise"
     ) -> pd.Series:
         """How much less squared error to expect on these rows than least squares would make.
 
@@ -63,14 +67,20 @@ class Safety(Base):
         squared error in predicting the new responses, their noise included. It is right on average
         over samples, but noisy for one, and can be negative. Weights multiply the squared errors.
         """
-        safety.require_comparable(self.solution, "expected_gain")
-        future = self.sample.future(either(new_data, exog), weights)
+        self.solution.require_theory("expected_gain")
+        future = self.sample.future(either(new_data, exog), weights, unseen)
         return expected_gain(self.sample, self.solution, future).series()
 
     def dominance(
-        self, new_data: Any = None, weights: Any = None, *, seed: int = 0, exog: Any = None
+        self,
+        new_data: Any = None,
+        weights: Any = None,
+        *,
+        seed: int = 0,
+        exog: Any = None,
+        unseen: str = "raise",
     ) -> DominanceReport:
         """What these rows stand to gain and lose against least squares, with advice."""
         new_data = either(new_data, exog)
-        study = safety.study(self.sample, self.solution, new_data, weights, seed)
+        study = safety.study(self.sample, self.solution, new_data, weights, unseen, seed)
         return report_on(self.sample, self.solution, study, new_data is None and weights is None)

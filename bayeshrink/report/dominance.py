@@ -40,11 +40,13 @@ class DominanceReport:
 
     Attributes:
         fresh_rows: The verdict for fresh rows from the training rows' population, each scored
-            alone; None for ShrinkMeans. `fresh_evidence` is "paper", "derived", "numerical" or "none".
+            alone; None for ShrinkMeans.
+        fresh_evidence: "paper", "derived", "numerical" or "none".
         expected_gain: The results' `expected_gain` for these rows: `mse` and `share`.
         plausible_excess: The largest loss found in least squares' 99% confidence region; else 0.
         plausible_params: The coefficients that give it; else None.
-        plausible_loss: That loss for each row, as a like rise in squared error: `mse` and `share`.
+        plausible_loss: The like loss for each row scored alone, as a rise in squared error: `mse`
+            and `share`.
         advice: What to do, given those sizes.
         verdict: "dominates", "equal", "not dominant" or "undetermined".
         evidence: "theorem" or "numerical".
@@ -98,18 +100,21 @@ class DominanceReport:
     def _title(self) -> str:
         return f"{self.prior} prior against least squares, for {self.subject}"
 
-    def _loss(self, found: pd.Series | None, size: str) -> str:
-        return size if found is not None else "none" if self.minimax else "none found"
+    @property
+    def _no_loss(self) -> str:
+        return "none" if self.minimax else "none found"
 
     def _each(self) -> _Cells:
-        gain, loss, found = self.expected_gain, self.plausible_loss, self.plausible_params
+        gain, loss = (
+            (f"{size.mse:.3g}", percent(size.share))
+            for size in (self.expected_gain, self.plausible_loss)
+        )
         return [
             ("For each prediction", "squared error", "share"),
-            ("Expected gain", f"{gain.mse:.3g}", percent(gain.share)),
+            ("Expected gain", *gain),
             (
                 "Largest plausible loss",
-                self._loss(found, f"{loss.mse:.3g}"),
-                "" if found is None else percent(loss.share),
+                *(loss if self.plausible_loss.share else (self._no_loss, "")),
             ),
         ]
 
@@ -121,7 +126,7 @@ class DominanceReport:
         if self.max_gain < 0:
             best = (best[0], "none found", "")
         if self.unbounded or self.worst_params is None:
-            worst = (worst[0], self._loss(self.worst_params, "unbounded"), "")
+            worst = (worst[0], "unbounded" if self.unbounded else self._no_loss, "")
         minimax = ("Minimax risk (least squares)", f"{self.minimax_risk:.3g}", "")
         return [("For all together", "nats", "of minimax risk"), best, here, worst, minimax]
 
@@ -149,7 +154,7 @@ class DominanceReport:
             "undetermined": "No theorem covers this case, and a search over the true "
             "coefficients found no loss.",
         }
-        return f"Strict verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
+        return f"Verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
 
     def _parts(self) -> Iterator[str | _Cells]:
         """Paragraphs and tables."""
@@ -190,10 +195,11 @@ def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) ->
     found, future, means = study.assess(), study.risk.future, isinstance(sample, MeansSample)
     worst, gain = found.worst, expected_gain(sample, fit, study.rows)
     # A bias that adds a share x to a normal prediction's squared error costs x / 2 nats.
-    share = 2 * excess(found.plausible) / future.effective_rows()
-    fresh = (None, None) if means else fresh_rows(fit)
+    share = 2 * study.for_each_row(found.plausible) if found.plausible else 0.0
+    fresh = None if means else fresh_rows(fit)
     return DominanceReport(
-        *fresh,
+        fresh_rows=fresh.verdict if fresh else None,
+        fresh_evidence=fresh.evidence if fresh else None,
         expected_gain=gain.series(),
         plausible_excess=excess(found.plausible),
         plausible_params=params(found.plausible),

@@ -7,8 +7,10 @@ from designs import regression, with_constant
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import optimize, stats
 
-from bayeshrink import Ridge, ShrinkOLS, Stein, Targeted
+from bayeshrink import Prior, Ridge, ShrinkOLS, Stein, Targeted
+from bayeshrink.core.priors.mixture import ScaleMixture
 
 
 def random_case(seed, kind, d, df, known):
@@ -32,6 +34,7 @@ def random_case(seed, kind, d, df, known):
 def contradiction(res, new, seed):
     """Truths at which a claim of the report fails; none, if all is well."""
     report = res.dominance(new)
+    assert 0 <= report.plausible_excess <= report.worst_excess
     if report.verdict == "not dominant":
         worst = res.risk(report.worst_params, new, seed=seed + 1)
         agrees = (
@@ -110,6 +113,82 @@ def test_a_ridge_penalty_loses_without_bound():
         .dominance()
     )
     assert report.minimax is False and report.unbounded
+
+
+@pytest.mark.parametrize("sigma", [None, 1.0])
+def test_the_default_ridges_loss_levels_off(sigma):
+    res = ShrinkOLS.from_formula("y ~ .", regression(5, 180, 1), prior="ridge", sigma=sigma).fit()
+    report, far = res.dominance(), res.risk_curve(signals=[1e4, 1e7])
+    assert not report.unbounded and far.gain[1] == pytest.approx(far.gain[0], abs=1e-4)
+    assert report.worst_excess > -far.gain[1] - 4 * np.hypot(far.se[1], report.worst_se)
+
+
+class Laplace(Prior):
+    """An exponential g gives exponential tails."""
+
+    proper = True
+
+    def mixture(self, canonical):
+        return ScaleMixture.scaled(canonical.axes(), lambda log_g: log_g - np.exp(log_g))
+
+
+@pytest.mark.parametrize("sigma", [None, 1.0])
+def test_exponential_tails_lose_without_bound_only_if_sigma_is_estimated(sigma):
+    res = ShrinkOLS.from_formula("y ~ .", regression(5, 20, 3), prior=Laplace(), sigma=sigma).fit()
+    near, far = -res.risk_curve(signals=[10, 100]).gain
+    assert res.dominance().unbounded == (far > 1.5 * near) == (sigma is None)
+
+
+def test_even_a_tiny_penalty_loses_without_bound():
+    res = ShrinkOLS.from_formula("y ~ .", regression(5, 20, 4), prior=Ridge(1e-9)).fit()
+    assert res.dominance().unbounded
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_plausible_loss_is_the_largest_in_the_confidence_region(seed):
+    """A fixed penalty's risk has a closed form, which an optimiser can search."""
+    train, new = regression(seed, 25, 5, correlation=2), regression(seed + 9, 6, 5)
+    res = ShrinkOLS.from_formula("y ~ .", train, prior=Ridge(10), sigma=1).fit()
+    report, center = res.dominance(new), res.ols.params.to_numpy()
+    root = np.linalg.cholesky(res.ols.cov_params()) * stats.chi2.ppf(0.99, 6) ** 0.5
+    assert np.linalg.norm(np.linalg.solve(root, report.plausible_params - center)) < 1 + 1e-6
+    assert res.risk(report.plausible_params, new).gain == pytest.approx(-report.plausible_excess)
+
+    x, future, penalty = with_constant(train), with_constant(new), np.diag([0.0, *[10] * 5])
+
+    def gain(u):
+        beta, total = center + root @ u / np.linalg.norm(u), 0.0
+        for sign, gram in ((-1, x.T @ x), (1, x.T @ x + future.T @ future)):
+            cov = np.linalg.inv(gram)[1:, 1:]
+            spread = cov + np.linalg.inv(penalty[1:, 1:])
+            misfit = np.trace(np.linalg.solve(spread, cov + np.outer(beta[1:], beta[1:])))
+            total -= sign * (np.linalg.slogdet(spread)[1] + misfit) / 2
+        return total
+
+    starts = np.random.default_rng(0).normal(size=(4, 6))
+    largest = -min(optimize.minimize(gain, start).fun for start in starts)
+    assert 0.95 * largest < report.plausible_excess < largest + 1e-6
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+def test_the_loss_for_each_row_is_the_rise_in_squared_error(copies):
+    """It does not fade as the rows are repeated, though the joint loss for each row does."""
+    train, new = regression(0, 30, 4), regression(1, 3, 4)
+    res = ShrinkOLS.from_formula("y ~ .", train, prior=Ridge(5), sigma=1).fit()
+    x, rows = with_constant(train), with_constant(new)
+    kept = np.linalg.solve(x.T @ x + np.diag([0.0, *[5] * 4]), x.T @ x)
+    cov, center = res.ols.cov_params().to_numpy(), res.ols.params.to_numpy()
+    root = np.linalg.cholesky(cov) * stats.chi2.ppf(0.99, 5) ** 0.5
+    ols, ridge = (1 + np.trace(a @ cov @ a.T) / 3 for a in (rows, rows @ kept))
+
+    def error(u):
+        beta = center + root @ u / np.linalg.norm(u)
+        return ridge + np.mean((rows @ (kept @ beta - beta)) ** 2)
+
+    starts = np.random.default_rng(0).normal(size=(4, 5))
+    worst = -min(optimize.minimize(lambda u: -error(u), start).fun for start in starts)
+    report = res.dominance(new.iloc[np.tile(range(3), copies)])
+    assert report.plausible_loss.share == pytest.approx(worst / ols - 1, rel=0.2)
 
 
 def test_the_report_is_in_the_responses_units():

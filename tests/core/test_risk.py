@@ -7,7 +7,7 @@ from designs import regression, with_constant
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayeshrink import Ridge, ShrinkError, ShrinkOLS, Stein, Targeted
+from bayeshrink import Adaptive, Ridge, ShrinkError, ShrinkOLS, Stein, Targeted
 
 
 @pytest.mark.parametrize("d", [3, 8, 40])
@@ -78,6 +78,22 @@ def test_a_normal_priors_closed_form_matches_its_simulation():
     )
     assert known.se == 0
     assert estimated.gain == pytest.approx(known.gain, abs=4 * estimated.se + 1e-3)
+
+
+class ByQuadrature(Adaptive):
+    """The same prior. Only Adaptive itself has its risk interpolated from knots."""
+
+
+@pytest.mark.parametrize("n, rows, sigma", [(19, 6, None), (60, 300, 1.0), (40, None, None)])
+def test_interpolating_adaptives_risk_adds_no_error_to_speak_of(n, rows, sigma):
+    res = ShrinkOLS.from_formula("y ~ .", regression(9, n, 14, correlation=2), sigma=sigma).fit()
+    new, direction = rows and regression(10, rows, 14), np.cos(np.arange(15))
+    for size in (0, 0.3, 3, 1e6):
+        quick, exact = (
+            res.with_prior(prior).risk(size * direction, new, draws=128)
+            for prior in (Adaptive(), ByQuadrature())
+        )
+        assert quick.gain == pytest.approx(exact.gain, abs=3e-4)
 
 
 @pytest.mark.parametrize("sigma", [None, 1.0])

@@ -11,7 +11,8 @@ from .risk import Gain, Risk
 from .rules import Verdict, loses_without_bound, relative_spectrum, verdict_by_rule
 from .search import Region, Search
 
-_PRECISION = 0.004  # Of the sizes in a report. The worst loss has that of `risk`.
+_PRECISION = 0.004  # Of the gains in a report. The worst loss has that of `risk`.
+_ENOUGH = 0.02  # Of a plausible loss, which moves by more with the level of the region.
 
 
 class Loss(NamedTuple):
@@ -50,9 +51,19 @@ def assess(risk: Risk, region: Region, free: int) -> Assessment:
     if region.holds(far):  # Then the search within the region went on from there.
         found.append(Loss(near, risk.gain(near)))
     else:
-        found += [Loss(far, risk.gain(far)), Loss(near, risk.gain(near, precision=_PRECISION))]
+        found += [Loss(far, risk.gain(far)), Loss(near, risk.gain(near, precision=_ENOUGH))]
     losses = sorted((loss for loss in found if loss.gain.is_loss), key=lambda loss: loss.gain)
     if not losses:
         return Assessment(Verdict("undetermined", "numerical"), *sizes)
     plausible = next((loss for loss in losses if region.holds(loss.theta)), None)
     return Assessment(Verdict("not dominant", "numerical"), *sizes, losses[0], plausible, unbounded)
+
+
+def loss_for_each_row(alone: Risk, region: Region, start: Array) -> float:
+    """The largest loss found near `start`, for a Risk whose future is the rows' `average_row`.
+
+    The joint loss over the number of rows would understate it, and for many rows by far: a joint
+    density learns from the first rows, but rows that are predicted alone do not.
+    """
+    gain = alone.gain(Search(alone, region.center).climb(region, start))
+    return -gain.value if gain.is_loss else 0.0

@@ -18,7 +18,7 @@ from ...arrays import Array, Indices, Mask, log_sum_exp, spans
 from ..posterior.evidence import Noise
 from ..priors.mixture import ScaleMixture
 
-FEWEST_AXES = 12  # With fewer, the posterior's tails run past the knots.
+FEWEST_AXES = 6  # With fewer, the posterior's tails run past the knots.
 WIDEST = 1e11  # Of a signal over the floor. Past it, rounding would reach the least variances.
 ERROR = 2e-7  # Nats an axis, measured on small gains. On large ones, simulation error swamps it.
 _GAP, _POINTS = 0.65, 8  # The distance between knots, and the number in a stencil.
@@ -108,7 +108,7 @@ class KnotEvidence:
     def log_marginal(
         self, theta: Array, errors: Array, noise: Noise, nats: float, rough: bool
     ) -> Array:
-        """For e = each column of `errors` and then its negative, up to a constant.
+        """For e = the columns of `errors` and then their negatives, up to a constant.
 
         Errors of one shape must be the same at every call. Single precision serves a `rough` one.
         """
@@ -116,11 +116,10 @@ class KnotEvidence:
         (rows, along_t), (columns, along_g) = t.stencils(), g.stencils()
         log_det = along_t @ self._knots.log_det[rows, columns] @ along_g.T
         log_prior = (np.add.outer(t.log_weights, g.log_weights) - log_det / 2)[wanted][:, None]
-        misfit, top = self._misfit(rows, columns, center, errors), log_prior.max()
-
-        along_t, along_g, misfit, log_prior, rss = (
-            part.astype(np.float32 if rough else float)
-            for part in (along_t, along_g, misfit, log_prior - top, noise.rss)
+        top, kind = log_prior.max(), np.float32 if rough else np.float64
+        misfit = self._misfit(rows, columns, center, errors, kind)
+        along_t, along_g, log_prior, rss = (
+            part.astype(kind) for part in (along_t, along_g, log_prior - top, noise.rss)
         )
         out = np.empty(len(rss))
         for run in spans(len(out), wanted.size, 2**17):
@@ -131,7 +130,9 @@ class KnotEvidence:
             out[run] = log_sum_exp(terms)
         return out + top
 
-    def _misfit(self, rows: slice, columns: slice, center: Array, errors: Array) -> Array:
+    def _misfit(
+        self, rows: slice, columns: slice, center: Array, errors: Array, kind: type
+    ) -> Array:
         """b' Cov(b)^-1 b: knots of t, by knots of g, by draws. `center` is theta, whitened."""
         knots, simulated = self._knots, self._simulated.setdefault(errors.shape, [])
         if len(simulated) < rows.stop:  # Rounding to single precision is as nothing to their noise.
@@ -144,12 +145,12 @@ class KnotEvidence:
 
         center = center[rows] if len(center) > 1 else center
         pull = knots.precision[rows, columns] * center.swapaxes(1, 2)
-        own, pull = pull @ center, (2 * pull).astype(np.float32)
-        misfit = np.empty((*own.shape[:2], errors.shape[1], 2))
+        own, pull = (pull @ center).astype(kind), (2 * pull).astype(np.float32)
+        misfit = np.empty((*own.shape[:2], 2, errors.shape[1]), kind)
         for i, (e, squares) in enumerate(simulated[rows]):
-            odd = pull[i] @ e
-            misfit[i, ..., 0], misfit[i, ..., 1] = squares[columns] + odd, squares[columns] - odd
-        return misfit.reshape(*own.shape[:2], -1) + own
+            even, odd = squares[columns] + own[i], pull[i] @ e
+            misfit[i, :, 0], misfit[i, :, 1] = even + odd, even - odd
+        return misfit.reshape(*own.shape[:2], -1)
 
     def _nodes(self, theta: Array, noise: Noise, nats: float) -> tuple[_Line, _Line, Mask, Array]:
         """Lines of nodes; which crossings matter at the mean misfit; and theta, whitened."""

@@ -119,7 +119,9 @@ class Risk:
         return gain
 
     def _simulate(self, theta: Array, pairs: int, nats: float) -> Gain:
-        means = self._differences(theta, (pairs, BATCHES), nats).reshape(BATCHES, -1).mean(axis=1)
+        means = (
+            self._differences(theta, (pairs, BATCHES), nats).reshape(2, BATCHES, -1).mean((0, 2))
+        )
         se = np.hypot(means.std(ddof=1) / np.sqrt(BATCHES), self._numerical_error(nats))
         return Gain(float(means.mean()), float(se))
 
@@ -138,7 +140,10 @@ class Risk:
     def gradient(self, theta: Array) -> Array:
         """Of the gain, roughly. By Stein's lemma, log M's mean slope is its regression on b."""
         shape = max(256, 3 * self.k), 1
-        odd = np.array([m[::2] - m[1::2] for m in self._log_ms(theta, shape, _NATS[0] - 1)]) / 2
+        odd = (
+            np.array([[1, -1] @ m.reshape(2, -1) for m in self._log_ms(theta, shape, _NATS[0] - 1)])
+            / 2
+        )
         before, after = odd @ self._regression(shape)
         slope = after / self._sd - before
         return slope if self._proportional else self._vt.T @ slope
@@ -175,7 +180,7 @@ class Risk:
         if self.sigma:
             return errors, np.ones(2 * pairs * batches), np.ones(2 * pairs * batches)
         halves = np.array([[self.df], [self.df + self.future.m]]) / 2
-        before, after = np.repeat(2 * special.gammaincinv(halves, uniform[0]), 2, axis=1)
+        before, after = np.tile(2 * special.gammaincinv(halves, uniform[0]), 2)
         return errors, before, after
 
     def _differences(self, theta: Array, shape: tuple[int, int], nats: float) -> Array:
@@ -207,7 +212,7 @@ class Risk:
     def _log_marginals(
         self, theta: Array, errors: Array, before: Noise, after: Noise, nats: float
     ) -> tuple[Array, Array]:
-        errors = np.stack([errors, -errors], axis=2).reshape(self.k, -1)
+        errors = np.hstack([errors, -errors])
         if self._proportional:
             first, second = errors + theta[:, None], errors + (theta / self._sd[0])[:, None]
         else:

@@ -111,7 +111,12 @@ class Search:
             seen = (point.tobytes(), False) in self._gains
             if seen or np.linalg.norm(point - points, axis=1).min() > _APART * region.radius:
                 points.append(point)
-        gain, theta, careful = self._leader(self._ranked(points))
+        _, theta, careful = self._leader(self._ranked(points))
+        return self.climb(region, theta, careful)
+
+    def climb(self, region: Region, theta: Array, careful: bool = False) -> Array:
+        """Down the gain's gradient from theta, within the region."""
+        gain = self._gain(theta, careful)
         for _ in range(_CLIMBS):
             step = region.downhill(theta, self._risk.gradient(theta))
             moves = (region.nearest(theta + share * step) for share in (0.7, 0.25, 0.08))

@@ -1,5 +1,7 @@
 """A fit and some future rows, as a problem of risk. Nothing here depends on how many they are."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
@@ -9,7 +11,7 @@ from ..linear.triangle import Triangle
 from ..priors.builtin import Adaptive
 from ..priors.future import Future
 from ..problem import Case
-from .dominance import Assessment, assess
+from .dominance import Assessment, Loss, assess, loss_for_each_row
 from .risk import Gain, Risk
 from .search import Region
 
@@ -35,8 +37,12 @@ class Study:
         else:
             future = Future.of(fit.rotated.seen(new.r)[0], new.rows)
         assumed = (fit.problem.sigma or self.sigma) / self.sigma
-        adaptive = type(fit.problem.prior) is Adaptive
-        self.risk = Risk(post, fit.ls.n - post.rank, future, seed, assumed, adaptive)
+        adaptive = type(fit.prior) is Adaptive
+        df = fit.ls.n - post.rank
+        self._risk_for = partial(
+            Risk, post, df, seed=seed, assumed_sigma=assumed, adaptive=adaptive
+        )
+        self.risk = self._risk_for(future)
         self.estimate = post.z[: post.rank] / self.sigma
 
     def theta(self, params: Array) -> Array:
@@ -57,14 +63,25 @@ class Study:
     def gain(self, theta: Array, draws: int | None = None) -> Gain:
         return self.risk.gain(theta[self.risk.posterior.shrunk], draws)
 
-    def assess(self) -> Assessment:
-        """Its thetas are on the shrunk axes: see `whole`."""
+    def _region(self) -> Region:
+        """Least squares' confidence region for all the coefficients, seen on the shrunk axes."""
         post, df = self.risk.posterior, self.risk.df
         if np.isinf(df):
             squared = special.chdtri(post.rank, 1 - CONFIDENCE)
         else:
             squared = post.rank * special.fdtri(post.rank, df, CONFIDENCE)
-        return assess(self.risk, Region(self.estimate[post.shrunk], squared**0.5), self._free)
+        return Region(self.estimate[post.shrunk], squared**0.5)
+
+    def assess(self) -> Assessment:
+        """Its thetas are on the shrunk axes: see `whole`."""
+        return assess(self.risk, self._region(), self._free)
+
+    def for_each_row(self, plausible: Loss) -> float:
+        """The plausible loss, in nats a row, if each row is scored alone."""
+        if self.risk.future.m == 1:
+            return -plausible.gain.value
+        alone = self._risk_for(self.risk.future.average_row())
+        return loss_for_each_row(alone, self._region(), plausible.theta)
 
     def whole(self, shrunk: Array) -> Array:
         """Theta with these shrunk coordinates, and the others at their estimates."""

@@ -32,15 +32,14 @@ class Future:
         rounding = np.linalg.norm(root[:, block]) <= 1e-10 * np.linalg.norm(root)
         return np.zeros_like(root[:, block]) if rounding else root[:, block]
 
-    def effective_rows(self) -> float:
-        """How many rows, each scored alone, a gain or loss in their joint density is spread over.
+    def average_row(self) -> "Future":
+        """One row that stands for each of these scored alone.
 
-        Rows that repeat each other count for less than m, since a joint density learns from the
-        first of them. To first order a gain is in proportion to the trace of D, so this is that
-        trace over an average row's. It is m for one row, or for like rows in orthogonal directions.
+        A row u has D = uu' / (1 + u'u), and a gain is nearly linear in D. So this takes D's mean,
+        weighting each row by its squared error 1 + u'u.
         """
-        h, each = self.information, self.information.sum() / self.m
-        return float((h / (1 + h)).sum() * (1 + each) / each) if each else float(self.m)
+        h = self.information
+        return Future(1, h / (self.m + (h.sum() - h)), self.vt)
 
     def inflation(self, df: float) -> tuple[float, float]:
         """(a, b) with D' = a I + b D, which takes D's place when the noise is estimated: (14).
