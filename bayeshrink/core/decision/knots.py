@@ -9,7 +9,7 @@ share the knots and the draws.
 
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -116,7 +116,8 @@ class KnotEvidence:
         (rows, along_t), (columns, along_g) = t.stencils(), g.stencils()
         log_det = along_t @ self._knots.log_det[rows, columns] @ along_g.T
         log_prior = (np.add.outer(t.log_weights, g.log_weights) - log_det / 2)[wanted][:, None]
-        top, kind = log_prior.max(), np.float32 if rough else np.float64
+        top = log_prior.max()
+        kind: Any = np.float32 if rough else np.float64
         misfit = self._misfit(rows, columns, center, errors, kind)
         along_t, along_g, log_prior, rss = (
             part.astype(kind) for part in (along_t, along_g, log_prior - top, noise.rss)
@@ -131,7 +132,7 @@ class KnotEvidence:
         return out + top
 
     def _misfit(
-        self, rows: slice, columns: slice, center: Array, errors: Array, kind: type
+        self, rows: slice, columns: slice, center: Array, errors: Array, kind: Any
     ) -> Array:
         """b' Cov(b)^-1 b: knots of t, by knots of g, by draws. `center` is theta, whitened."""
         knots, simulated = self._knots, self._simulated.setdefault(errors.shape, [])
@@ -185,7 +186,7 @@ class KnotEvidence:
 
     def _log_prior(self, rows: slice) -> Array:
         """Roughly, the log terms at these knots if there were no misfit."""
-        weights = np.interp(np.r_[rows], *self._t)[:, None] + self._log_g
+        weights = np.add.outer(np.interp(np.r_[rows], *self._t), self._log_g)
         return weights - self._reach(rows.stop).log_det[rows, _BELOW:] / 2
 
     def _last_knot(self, least: float) -> int:

@@ -150,7 +150,7 @@ class Risk:
 
     def _make_regression(self, shape: tuple[int, int]) -> Array:
         errors = self._draws(*shape)[0]
-        return np.linalg.solve(errors @ errors.T, errors).T
+        return np.asarray(np.linalg.solve(errors @ errors.T, errors).T, float)
 
     def _closed_form(self, theta: Array) -> float | None:
         mixture = self.posterior.mixture

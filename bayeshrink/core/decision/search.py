@@ -1,6 +1,7 @@
 """Look for the true theta at which a prior gains least: anywhere, and near the estimate."""
 
 from functools import cached_property
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ class Search:
         return *min(judged, key=itemgetter(0)), careful
 
     def anywhere(self) -> Array:
-        gain, theta, careful = self._leader(self._ranked(list(np.vstack(self._rays))))
+        gain, theta, careful = self._leader(self._ranked([*chain(*self._rays)]))
         at_end = np.linalg.norm(theta) > 0.99 * np.linalg.norm(self._rays[0, -1])
         for stretch in [8, 3] * int(at_end) + [1.35, 1.12] if gain < 0 else ():
             moves = [
@@ -107,7 +108,7 @@ class Search:
     def within(self, region: Region, start: Array) -> Array:
         """`start` and the rays' points move to the nearest in the region, and so trace its edge."""
         points = [region.nearest(start)]
-        for point in map(region.nearest, np.vstack([region.center, *self._rays])):
+        for point in map(region.nearest, chain([region.center], *self._rays)):
             seen = (point.tobytes(), False) in self._gains
             if seen or np.linalg.norm(point - points, axis=1).min() > _APART * region.radius:
                 points.append(point)
