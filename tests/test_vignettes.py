@@ -46,5 +46,6 @@ def test_the_quickstart_runs_alone_and_shows_a_gain(tmp_path):
 def test_the_safety_vignette_diagnoses_and_repairs(tmp_path):
     RENDERER["render"]("safety", tmp_path)
     page = read(tmp_path / "safety.md")
-    assert re.findall(r"Verdict: ([a-z ]+) \(", page) == ["dominates", "not dominant", "dominates"]
+    assert re.findall(r"Verdict: ([a-z ]+) \(", page) == [*2 * ["not dominant"], "dominates"]
+    assert re.findall(r"Advice: (\w+ \w+)", page) == ["Keep this", "A plausible", "Keep this"]
     assert len(list(tmp_path.glob("figures/safety-?.png"))) == page.count("![") == 2

@@ -1,17 +1,16 @@
 # %% [markdown]
 # # Is shrinkage safe for my new rows?
 #
-# A prior *dominates* least squares if, whatever the true coefficients, its predictions are on
-# average at least as good, and for some they are better. Whether it does depends on the rows to be
-# predicted. `dominance` answers for the rows that you have.
+# Shrinkage helps on average, but whether it can hurt depends on the rows to be predicted.
+# `dominance` says what the rows that you have stand to gain and lose, and what to do.
 #
-# "Good" means a low Kullback-Leibler risk: the expected shortfall in the log score of the joint
-# predictive density, in nats, under the normal linear model. The guarantee says nothing about one
-# coefficient, one sample, or a model that is wrong.
+# Its claims are about prediction under the normal linear model, on average over samples. They say
+# nothing about one coefficient, one sample, or a model that is wrong.
 #
 # ## Fit
 #
-# We predict age from a survey's other answers, with 48 respondents.
+# We predict age from a survey's other answers, with 48 respondents, and ask about twelve more
+# who are chosen at random.
 
 # %%
 import pandas as pd
@@ -22,25 +21,29 @@ survey = datasets.load("anes96")
 train = survey.iloc[::20]
 formula = "age ~ TVnews + educ + income + selfLR + ClinLR + DoleLR + PID + vote + log1p(popul)"
 res = ShrinkOLS.from_formula(formula, train).fit()
-print(res.dominance())
+others = survey.drop(train.index)
+print(res.dominance(others.sample(12, random_state=0)))
 
 # %% [markdown]
-# With no argument, the question is about new responses at the training rows. There the default
-# prior dominates. That is a theorem when the noise level is known (`sigma=`); here it is estimated,
-# so the verdict rests on numerical evidence.
+# Read it from the top. The method is safe for fresh rows from the same population. On these twelve
+# the expected gain is well above the largest loss that the data leave plausible, so the advice is to
+# keep the prior.
+#
+# The strict verdict asks far more: that *no* true coefficients give a loss in the joint density of
+# exactly these rows. "Not dominant" is the usual answer for a particular frame, and is no cause
+# for alarm by itself.
 #
 # ## Diagnose
 #
-# Now suppose that we must predict twelve other people, all in the lowest income band.
+# Now suppose that we must predict twelve people who all have the least schooling.
 
 # %%
-new = survey.drop(train.index).query("income == 1").head(12)
+new = others.query("educ == 1").head(12)
 report = res.dominance(new)
 print(report)
 
 # %% [markdown]
-# "Not dominant" is the usual verdict for a particular frame, so read the sizes. The worst loss is
-# smaller than the most that can be gained, and at the least-squares estimate shrinkage still gains.
+# These rows all lean one way, and the plausible loss is now larger than the expected gain.
 # The plot shows the risk as the true coefficients move away from zero, in this fit's direction and
 # in the worst one that the search found.
 
@@ -49,15 +52,15 @@ res.plot_risk(new)
 
 # %% [markdown]
 # The loss is real. `risk` evaluates any coefficients that you suppose to be true, and gives its
-# simulation error, `se`.
+# simulation error, `se`. Here are the worst among those that the data leave plausible.
 
 # %%
-print(res.risk(report.worst_params, new, seed=1).round(4).to_string())
+print(res.risk(report.plausible_params, new, seed=1).round(4).to_string())
 
 # %% [markdown]
 # ## Repair
 #
-# If no loss is acceptable, `Targeted` builds the prior from the new rows' predictors (Kobayashi and
+# As advised, `Targeted` builds the prior from the new rows' predictors (Kobayashi and
 # Komaki's Theorem 4.2). It needs no further pass over the training data.
 
 # %%
@@ -68,7 +71,8 @@ print(safe.dominance(new))
 safe.plot_risk(new)
 
 # %% [markdown]
-# Safety has a price: the targeted prior gains less at best.
+# Safety has a price: the targeted prior gains less at best. That is why the report advises it only
+# where a plausible loss matters.
 
 # %%
 sizes = {"Stein": report.table().nats, "Targeted": safe.dominance(new).table().nats}
