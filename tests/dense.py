@@ -21,7 +21,7 @@ class Dense:
         # The spectral form of each I + x K x' stays accurate when K is huge.
         roots = np.linalg.cholesky(covariances)
         u, s, vt = np.linalg.svd(x @ roots)
-        k = s.shape[1]
+        k, self._saturated = s.shape[1], s.shape[1] == len(e)
         turned, back = u.transpose(0, 2, 1) @ e, roots @ vt.transpose(0, 2, 1)
         squares = (turned[:, :k] ** 2 / (1 + s**2)).sum(1) + (turned[:, k:] ** 2).sum(1)
         slopes = np.einsum("kij,kj->ki", back[:, :, :k], s / (1 + s**2) * turned[:, :k])
@@ -55,7 +55,8 @@ class Dense:
     def se(self, row):
         location, scale = self.components(row, 0)
         squares = scale**2 + (location - self.params @ row) ** 2
-        return np.sqrt(np.average(squares, weights=self.weights / self.noise))
+        precision = 1 if self._saturated else 1 / self.noise  # If saturated, it has no mean.
+        return np.sqrt(np.average(squares, weights=self.weights * precision))
 
     def cdf(self, row, value, noise=1):
         return self._cdf(*self.components(row, noise), value)

@@ -26,7 +26,7 @@ from .priors.remainder import times
 from .priors.standardise import standard_root
 
 # A group's influence gauges the error in its log scores if the prior keeps its predictors.
-_NEGLIGIBLE, _INTOLERABLE = 1e-3, 0.05  # Between the two, it is refitted if the budget allows.
+_NEGLIGIBLE, _INTOLERABLE = 1e-3, 0.1  # Between the two, it is refitted if the budget allows.
 _SMALL_FIT = 2e7  # Multiplications that take as long as the least of fits, about a millisecond.
 _BUDGET = 200 * _SMALL_FIT
 _HELD = 2**24  # About this many numbers of the rows are held at once.
@@ -65,7 +65,7 @@ def _method(fit: Fit) -> _Method:
     prior, shrinks = fit.prior, fit.why_flat is None
     if type(prior) not in (Flat, Stein, Adaptive, Ridge):
         # It may lean on the rows in any way, so only leverage can tell how much.
-        return _Method(under_fixed_prior, lambda u: 5 * _leverage(u), 5 * _BUDGET)
+        return _Method(under_fixed_prior, lambda u: 10 * _leverage(u), 5 * _BUDGET)
     if shrinks and isinstance(prior, Stein) and prior.scale is None:
         return _Method(under_stein, None)
     if not shrinks or prior not in (Adaptive(), Ridge()):

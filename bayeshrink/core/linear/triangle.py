@@ -9,8 +9,8 @@ from scipy.linalg import lapack
 from ...arrays import Array
 
 _TALL = 4  # With this many rows a column, a block has a triangle of its own, and repays an inverse.
-_BLOCKED = 64  # From this many columns, LAPACK's plain QR is blocked, and beats its update.
-_REFACTOR = 1500  # Past this many rows, factoring a partial triangle again wastes too much.
+_SMALL = 2**13  # Numbers. For fewer, scipy's bare LAPACK saves much time, and wakes no threads.
+_FEW = 64  # A partial triangle with fewer rows is factored again with the new ones.
 _CONDITION = 1e4  # The quick update may lose this factor of precision, and no more.
 
 
@@ -44,29 +44,41 @@ class Triangle:
 
 def triangular(a: Array) -> Array:
     """The R of a QR decomposition."""
-    r: Any = np.linalg.qr(a, mode="r") if a.size else a[:0]
+    rows, columns = a.shape
+    if a.size <= _SMALL:
+        return np.triu(lapack.dgeqrf(a)[0][:columns]) if a.size else a[:0]
+    if columns < 2 * rows:
+        return np.asarray(np.linalg.qr(a, mode="r"))
+    q, square = np.linalg.qr(a[:, :rows])  # The other columns take one product, which is quick.
+    r = q.T @ a
+    r[:, :rows] = square
     return r
 
 
 def _stack(r: Array, block: Array) -> Array:
     """The triangle of r's rows and the block's."""
-    p = r.shape[1]
+    k, p = r.shape
     if not len(block):
         return r
-    if len(r) < p:  # A few rows make a triangle, by which the others can be added quickly.
-        head, rest = np.split(block, [max(_TALL * p, 256)])
-        if len(r) < _REFACTOR and (p >= _BLOCKED or len(r) + len(head) < 2 * p):
-            return _stack(triangular(np.vstack([r, head])), rest)
-        return _stack(_reflect(np.vstack([r, np.zeros((p - len(r), p))]), head), rest)
-    updated = _stack_alike(r, block) if len(block) >= _TALL * p else None
-    return _reflect(r, block) if updated is None else updated
+    if k == p:
+        updated = _stack_alike(r, block) if len(block) >= _TALL * p else None
+        return _reflect(r, block)[0] if updated is None else updated
+
+    # A few rows make a whole triangle, by which the others can be added quickly.
+    head, rest = block[: max(_TALL * p, 256)], block[max(_TALL * p, 256) :]
+    if k < max(len(head), _FEW):
+        return _stack(triangular(np.vstack([r, head]) if k else head), rest)
+    square, reflectors, factor, _ = _reflect(r[:, :k], head[:, :k])
+    right, below, _ = lapack.dtpmqrt(0, reflectors, factor, r[:, k:], head[:, k:], trans="T")
+    below = triangular(below)
+    return _stack(np.block([[square, right], [np.zeros((len(below), k)), below]]), rest)
 
 
-def _reflect(r: Array, block: Array) -> Array:
-    """The update by Householder reflections, which is stable for any rows."""
+def _reflect(r: Array, block: Array) -> Any:
+    """The update by Householder reflections, which is stable for any rows; and the reflections."""
     p = len(r)
     panel = min(p, 8 if p < 64 else 16 if p < 512 else 32)  # The wrong size can cost 5 times more.
-    return lapack.dtpqrt(0, panel, r, block, overwrite_b=True)[0]
+    return lapack.dtpqrt(0, panel, r, block, overwrite_b=True)
 
 
 def _stack_alike(r: Array, block: Array) -> Array | None:

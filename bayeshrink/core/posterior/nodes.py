@@ -47,7 +47,10 @@ class NodePosterior:
         self._sum_over(nodes, np.exp(terms[:, 0] - self.log_marginal))
 
         self.mean_f = self.weights @ self.f
-        self.scale = 1 / float(self.weights @ (1 / self.variances))  # Equation (8).
+        # Equation (8) weights the nodes by the noise precision. With no RSS that has no mean.
+        tilted = self.weights if self.interpolates else self.weights / self.variances
+        self._tilted = tilted / tilted.sum()
+        self.scale = float(self._tilted @ self.variances)
 
     @staticmethod
     def g(nodes: Nodes) -> Array:
@@ -91,16 +94,18 @@ class NodePosterior:
     @cached_property
     def spread(self) -> tuple[Array, Array]:
         """Cov(theta) as diag(within) + between' between, on the t scale: equation (9)."""
-        by_precision = self.weights * self.scale / self.variances
-        between = np.sqrt(by_precision)[:, None] * (self.f - self.mean_f) * self.z
+        between = np.sqrt(self._tilted)[:, None] * (self.f - self.mean_f) * self.z
         _, s, vt = np.linalg.svd(between, full_matrices=False)
         wanted = s > 1e-9 * s.max(initial=0.0)  # Squared, the others are lost in rounding.
-        return self.scale * self.mean_f, s[wanted, None] * vt[wanted]
+        return (self._tilted * self.variances) @ self.f, s[wanted, None] * vt[wanted]
 
     def variance(self, u: Array) -> Array:
         """Of u theta, row by row."""
         within, between = self.spread
-        return (u * u) @ within + ((between @ u.T) ** 2).sum(axis=0)
+        out = np.empty(len(u))
+        for run in spans(len(u), len(within), 2**18):
+            out[run] = (u[run] * u[run]) @ within + ((between @ u[run].T) ** 2).sum(axis=0)
+        return out
 
     @cached_property
     def isotropic(self) -> bool:

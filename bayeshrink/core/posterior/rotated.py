@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from ...arrays import Array, Indices
+from ...arrays import Array, Indices, spans
 from ..block import Block
 from ..linear.triangle import Triangle, triangular
 from ..numerics.predictive import Predictive
@@ -44,7 +45,8 @@ class Rotated(Component):
 
     def seen(self, x: Any) -> tuple[Array, Array]:
         """Rows' free and seen coordinates u, and their means when theta is 0."""
-        return (self.basis.T @ x.T).T, x @ self._center
+        u = x @ self.basis if sparse.issparse(x) else (self.basis.T @ x.T).T
+        return u, x @ self._center
 
     def _formula(self, functionals: Functionals) -> Any:
         x, p = functionals.dense, len(self._params)
@@ -78,15 +80,24 @@ class Rotated(Component):
 
     def draw(self, size: int, rng: np.random.Generator) -> Draws:
         theta, sigma, sd = self.theta.draw(size, rng)
-        params = self.coefficients(theta)
-        if self._remainder:
-            e = sd * rng.standard_normal((size, len(self._remainder.v)))
-            params += self._remainder.coefficients(e, self.basis)
+        remainder, seed = self._remainder, rng.integers(2**63) if self._remainder else 0
+
+        def means(functionals: Functionals) -> Array:
+            """A wide model's draws are too many to keep, and so are made again at each call."""
+            x, again = self._formula(functionals), np.random.default_rng(seed)
+            out = np.empty((size, x.shape[0]))
+            for run in spans(size, x.shape[1], 2**20):
+                params = self.coefficients(theta[run])
+                if remainder:
+                    e = sd[run] * again.standard_normal((len(params), len(remainder.v)))
+                    params += remainder.coefficients(e, self.basis)
+                out[run] = params @ x.T
+            return out
 
         def errors(functionals: Functionals, block: Block) -> Array:
             return rng.standard_normal((len(block), size)).T * np.outer(sigma, block.noise**0.5)
 
-        return Draws(lambda functionals: params @ self._formula(functionals).T, errors)
+        return Draws(means, errors)
 
     def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
         new = Triangle.empty(len(self._params) + 1)

@@ -18,6 +18,8 @@ from ..linear.triangle import triangular
 from ..structure import Terms
 from .remainder import Remainder, times
 
+_WELL_CONDITIONED = 1e-5  # Eigenvalues this share of the largest keep eleven digits.
+
 
 class Submodel(NamedTuple):
     """The columns left unshrunk, and whether the constant is too, where the model spans it."""
@@ -114,25 +116,22 @@ class Canonical:
         """
         if root is None:
             return self.rotated(np.eye(self.d), np.ones(self.d))
-        scaled = times(self.r, root)
-        order = np.argsort(-lengths(scaled))  # Small singular values survive better this way.
         if self.full_rank:
-            u, s, _ = np.linalg.svd(scaled[: self.d, order], full_matrices=False)
+            u, s, _ = _svd(times(self.r[: self.d], root))
             return self.rotated(u, s**2)
 
-        v, s, ut = np.linalg.svd(scaled[:, order].T, full_matrices=False)
-        v = v[np.argsort(order)]
-        seen = s > TOLERANCE * (times(self.size, abs(root)) @ np.abs(v))
-        u, s, v = ut[seen].T, s[seen], v[:, seen]
-        coefficients = times(v.T / s[:, None], root.T).T
+        u, s, v = _svd(times(self.r, root))
+        if not (seen := s > TOLERANCE * (times(self.size, abs(root)) @ np.abs(v))).all():
+            u, s, v = u[:, seen], s[seen], v[:, seen]
+        coefficients = times(v.T, root.T).T / s
         # A huge column magnifies the rounding in v, which leaks into the leading axes. Undo that.
         leading = int(np.count_nonzero(s > CLEAR * s[:1]))
         leak = u[:, :leading].T @ (self.r @ coefficients) - np.eye(leading, len(s))
         coefficients -= coefficients[:, :leading] @ leak
         if len(s) == len(v):
             return Axes(u, coefficients, s**2)
-        explained = np.vstack([times(self.r01, root), u.T @ scaled])
-        return Axes(u, coefficients, np.r_[s**2, 1.0], Remainder(self.columns, root, explained, v))
+        remainder = Remainder(self.columns, root, self.r01, self.r, u, s, v)
+        return Axes(u, coefficients, np.append(s**2, 1.0), remainder)
 
     def rotated(self, rotation: Array, variances: Array) -> Axes:
         """Axes given in canonical coordinates."""
@@ -158,10 +157,23 @@ class Canonical:
 
     def estimate(self, axes: Axes) -> tuple[Array, float]:
         """z on the free coordinates and the axes, and the sum of squares left over."""
-        free, shrunk, rest = np.split(self.y, [self.p0, self.p0 + len(self.r)])
+        end = self.p0 + len(self.r)
+        free, shrunk, rest = self.y[: self.p0], self.y[self.p0 : end], self.y[end:]
         z = axes.rotation.T @ shrunk
         left = shrunk[self.d :] if self.full_rank else shrunk - axes.rotation @ z
         return np.concatenate([free, z]), float(left @ left + rest @ rest)
+
+
+def _svd(a: Array) -> tuple[Array, Array, Array]:
+    """The thin U, s and V of a = U diag(s) V'."""
+    if a.shape[1] > 2 * len(a) > 0:  # Where the square loses few digits, it is ten times as quick.
+        squares, u = np.linalg.eigh(a @ a.T)
+        if squares[0] > _WELL_CONDITIONED * squares[-1]:
+            u, s = u[:, ::-1].copy(), np.sqrt(squares[::-1])
+            return u, s, a.T @ (u / s)
+    order = np.argsort(-lengths(a))  # Small singular values survive better this way.
+    v, s, ut = np.linalg.svd(a[:, order].T, full_matrices=False)
+    return ut.T, s, v[np.argsort(order)]
 
 
 def canonical_form(
@@ -177,9 +189,10 @@ def canonical_form(
     others[[*first, *aliasing.aliased, ls.p, ls.p + 1]] = False
     order = np.concatenate([first, np.flatnonzero(others)])
 
-    work = np.column_stack([ls.triangle.r[:, order], ls.y - ls.x @ center])
-    if not np.array_equal(order, np.arange(ls.p)):
-        work = triangular(work)
+    work, in_order = ls.triangle.r[:, : ls.p + 1], np.array_equal(order, np.arange(ls.p))
+    if center.any() or not in_order:
+        work = np.column_stack([ls.triangle.r[:, order], ls.y - ls.x @ center])
+        work = work if in_order else triangular(work)
     kept, work = echelon(work, len(first) if proper else len(order))
     free = kept[kept < len(first)]
     if proper and len(free) < len(first):  # The dropped columns' rows have joined the others'.
@@ -188,7 +201,8 @@ def canonical_form(
     shrunk = np.arange(len(first), len(order)) if proper else kept[len(free) :]
     top, below = work[: len(free)], work[len(free) : len(work) if proper else len(kept)]
     constant = None if toward.constant or ls.constant is None else ls.constant[order[shrunk]]
-    blocks = top[:, free], top[:, shrunk], below[:, shrunk], work[:, -1]
+    run = slice(len(first), len(order)) if proper else shrunk  # A wide triangle is not copied.
+    blocks = top[:, free], top[:, run], below[:, run], work[:, -1]
     return Canonical(
         ls, terms, aliasing, order[free], order[shrunk], *blocks, center, constant, sigma_known
     )
@@ -206,5 +220,7 @@ def _free_first(ls: LeastSquares, toward: Submodel) -> Indices:
 def aliasing_among(ls: LeastSquares, among: Sequence[int]) -> Aliasing:
     """Which of these columns repeat earlier ones of them."""
     columns: Indices = np.array(sorted(among), np.intp)
+    if not len(columns):
+        return Aliasing(columns, columns, np.zeros((0, 0)), np.zeros(0))
     kept, r = echelon(triangular(ls.x[:, columns]), len(columns))
     return Aliasing.of(r, kept, columns)
