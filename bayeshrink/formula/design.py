@@ -187,10 +187,6 @@ def used_columns(expressions: Iterable[Expression]) -> list[str]:
     return list(dict.fromkeys(name for each in expressions for name in each.columns))
 
 
-def conformed(chunk: Chunk, types: dict[str, ColumnType]) -> Chunk:
-    return chunk.conformed(types)
-
-
 def usable_rows(
     chunk: Chunk, expressions: list[Expression], labelled: bool, missing: str
 ) -> tuple[Indices | None, int]:
