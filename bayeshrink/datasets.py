@@ -19,7 +19,7 @@ def names() -> list[str]:
 
 
 def load(name: str) -> pd.DataFrame:
-    """One of "anes96", "longley", "penguins", "statecrime" and "tecator"."""
+    """One of "anes96", "longley", "penguins", "star", "statecrime" and "tecator"."""
     if name not in names():
         raise ShrinkError(f"Unknown data set {name!r}. {suggestion(str(name), names())}")
     return pd.read_csv(_folder() / f"{name}.csv")

@@ -11,7 +11,7 @@ from .api.prediction import Prediction
 from .api.results import Model, ShrinkResults
 from .arrays import Array, reserve
 from .core.linear.least_squares import LeastSquares
-from .core.priors.builtin import Prior, Targeted, as_prior
+from .core.priors.builtin import Flexible, Prior, Targeted, as_prior
 from .errors import DataError, import_extra
 from .formula.matrices import NamedMatrix
 
@@ -33,7 +33,8 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
         sigma: The noise standard deviation, if it is known.
 
     Attributes:
-        coef_, intercept_: Posterior means. An aliased column has 0.
+        coef_, intercept_: Posterior means. An aliased column has 0. Under "flexible" they are
+            the straight line closest to the fit, and not what `predict` uses.
         results_: The ShrinkResults, which hold no training rows.
     """
 
@@ -54,6 +55,8 @@ class ShrinkRegressor(RegressorMixin, BaseEstimator):
         """
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **_FORMATS)
         prior, weights = as_prior(self.prior), _frequencies(sample_weight)
+        if isinstance(prior, Flexible) and weights is not None:
+            (X, y), weights = _repeated(X, y, weights), None
         if isinstance(prior, Targeted):
             prior = Targeted(self._columns(self._checked(prior.new_data)), prior.weights)
         exog = NamedMatrix(self._columns(X), self._names())
@@ -126,3 +129,16 @@ def _frequencies(sample_weight: Any) -> Array | None:
     if not (np.isfinite(weights).all() and weights.any()):
         raise DataError("sample_weight must be finite, with at least one non-zero weight.")
     return weights / min(1.0, np.abs(weights[weights != 0]).mean())
+
+
+def _repeated(X: Any, y: Array, weights: Array) -> tuple[Any, Array]:
+    """A model of the noise would take a row's weight for its precision, so the row is copied."""
+    counts = np.broadcast_to(weights, len(y))
+    if (counts < 0).any() or (counts % 1).any():
+        raise DataError(
+            'Under prior="flexible", sample_weight must hold whole counts. For precision weights, '
+            "use ShrinkOLS(y, X, weights=...)."
+        )
+    reserve(counts.sum() * X.shape[1], "The rows that sample_weight counts")
+    rows = np.repeat(np.arange(len(y)), counts.astype(int))
+    return X[rows], y[rows]

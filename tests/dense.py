@@ -21,7 +21,7 @@ class Dense:
         # The spectral form of each I + x K x' stays accurate when K is huge.
         roots = np.linalg.cholesky(covariances)
         u, s, vt = np.linalg.svd(x @ roots)
-        k, self._saturated = s.shape[1], s.shape[1] == len(e)
+        k, self._saturated = s.shape[1], np.linalg.matrix_rank(x) == len(e)
         turned, back = u.transpose(0, 2, 1) @ e, roots @ vt.transpose(0, 2, 1)
         squares = (turned[:, :k] ** 2 / (1 + s**2)).sum(1) + (turned[:, k:] ** 2).sum(1)
         slopes = np.einsum("kij,kj->ki", back[:, :, :k], s / (1 + s**2) * turned[:, :k])

@@ -1,4 +1,5 @@
 import importlib
+import pickle
 import sys
 
 import numpy as np
@@ -96,3 +97,16 @@ def test_sparse_input_and_a_targeted_prior():
         model = ShrinkRegressor(Targeted(form(new))).fit(form(x), y)
         assert_allclose(model.predict(form(new)), want.predicted_mean)
         assert_allclose(model.predict_interval(form(new)), want.conf_int(obs=True))
+
+
+def test_the_flexible_prior_follows_a_curve_and_counts_rows():
+    rng = np.random.default_rng(0)
+    x, counts = rng.uniform(-2, 2, (120, 2)), rng.integers(0, 3, 120)
+    y = np.sin(2 * x[:, 0]) + 0.2 * rng.normal(size=120)
+    model = pickle.loads(pickle.dumps(ShrinkRegressor("flexible").fit(x, y)))
+    assert np.std(model.predict(x) - np.sin(2 * x[:, 0])) < 0.1
+    assert_allclose(model.predict(x), model.predict(x, return_std=True)[0])
+    copied = ShrinkRegressor("flexible").fit(x.repeat(counts, 0), y.repeat(counts))
+    assert_allclose(ShrinkRegressor("flexible").fit(x, y, counts).predict(x), copied.predict(x))
+    with pytest.raises(ValueError, match="whole counts"):
+        ShrinkRegressor("flexible").fit(x, y, counts + 0.5)

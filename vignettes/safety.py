@@ -26,8 +26,8 @@ print(res.dominance(others.sample(12, random_state=0)))
 
 # %% [markdown]
 # Read it from the top. The method is safe for fresh rows from the same population. On these twelve
-# the expected gain is well above the largest loss that the data leave plausible, so the advice is to
-# keep the prior.
+# the expected gain is well above the largest loss that the data leave plausible, so the advice is
+# to keep the prior.
 #
 # The strict verdict asks far more: that *no* true coefficients give a loss in the joint density of
 # exactly these rows. "Not dominant" is the usual answer for a particular frame, and is no cause

@@ -57,7 +57,7 @@ def candidates(fit: Fit, priors: Any) -> dict[str, Any]:
     has_ols, own = fit.has_ols and fit.ls.df > (fit.problem.sigma is None), fit.prior
     if priors is None:
         minimax = ["stein", "adaptive"] if has_ols and not fit.problem.beyond_theory else []
-        priors = [*minimax, "ridge"]
+        priors = [*minimax, "ridge", "flexible"]
         if type(own) not in NAMED.values() or any(v is not None for v in vars(own).values()):
             priors.append(own)
     priors = [priors] if isinstance(priors, str | Prior) else list(priors)

@@ -41,6 +41,7 @@ class Plots(Answers, Predictions, Safety):
         at: Mapping[str, Any] | None = None,
         data: Any = None,
         adjust: bool = True,
+        points: bool = True,
     ) -> Any:
         """The `means` of the column `x` over its range, with their bands and the data.
 
@@ -50,12 +51,13 @@ class Plots(Answers, Predictions, Safety):
             data: Labelled rows to use, in place of the training rows.
             adjust: Draw each row's residual about the line (a partial residual) in place of its
                 response, so that the points can be judged against the bands.
+            points: Without them, only the means and their bands are drawn.
         """
         if hasattr(by, "get_figure"):
             by, ax = None, by
         question = Question.read(self.sample, x, by, at, "rows", data, scored=True)
         profile = Profile(self.solution, question, alpha)
-        return profiles.prediction(self.sample, profile, ax, alpha, adjust)
+        return profiles.prediction(self.sample, profile, ax, alpha, adjust, points)
 
     def plot_residuals(self, ax: Any = None, *, x: str | None = None, data: Any = None) -> Any:
         """Residuals against the fitted mean, with their local mean and spread.

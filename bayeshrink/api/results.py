@@ -18,8 +18,8 @@ from ..report.comparison import with_recommendation
 from ..sample.posing import fitted, with_prior
 from ..sample.sample import Sample
 from ..storage import archive
-from .foreign import no_attribute
 from .components import Components
+from .foreign import no_attribute
 from .plots import Plots
 from .tables import Tables
 

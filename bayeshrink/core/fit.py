@@ -187,9 +187,7 @@ def solve(
     """A richer model needs its rows, what was `saved` of it, or its state under another prior."""
     fit = _solve_ordinary(problem, ls)
     learns_noise = problem.models_noise or isinstance(fit.prior, Flexible)
-    learns_noise &= (
-        fit.case is not Case.EXACT
-    )  # Then there is none to learn, and nothing is missed.
+    learns_noise &= fit.case is not Case.EXACT  # Then there is none, and nothing is missed.
     if not (problem.structured or learns_noise):
         return fit
     own, flat = saved or States()

@@ -53,7 +53,7 @@ def _squares(posterior: Posterior, blocks: Iterable[Block]) -> float:
 
 @dataclass(frozen=True)
 class NoiseFit(Richer):
-    """Heavy tails or unequal variances. Only a fit that has its rows has a `reweighting`."""
+    """Heavy tails or unequal variances. The `reweighting` holds rows, and so is not state."""
 
     plain: Plain
     posterior: Posterior
@@ -79,8 +79,12 @@ class NoiseFit(Richer):
         return self.state.ssr
 
     def leave_one_out(self, passes: Passes, groups: Indices | None) -> Array:
-        assert self.reweighting is not None
-        return held_out.leave_one_out(self.posterior, self.reweighting, passes.blocks(), groups)
+        reweighting = self._reweighting(passes)
+        return held_out.leave_one_out(self.posterior, reweighting, passes.blocks(), groups)
+
+    def _reweighting(self, passes: Passes) -> Reweighting:
+        """A copy of a fit lacks it, and learns the same one again."""
+        return self.reweighting or self.learn(self.plain, passes)._reweighting(passes)
 
     def inference(self, aliasing: Aliasing) -> Inference:
         return inference.approximate_inference(self.posterior, aliasing)
@@ -115,8 +119,7 @@ class FlexibleFit(NoiseFit):
         return FlexibleFit(plain, flexible.posterior(state.flexed, _gaussian(plain)), state)
 
     def leave_one_out(self, passes: Passes, groups: Indices | None) -> Array:
-        assert self.reweighting is not None
-        return flexible.leave_one_out(self.posterior, self.reweighting, passes, groups)
+        return flexible.leave_one_out(self.posterior, self._reweighting(passes), passes, groups)
 
     def without_added(self, functionals: Functionals) -> Functionals:
         p, width = self.posterior.p, self.state.flexed.added.width

@@ -1,6 +1,7 @@
 """Every dtype reduced to one of three plain columns: numbers, labels or times."""
 
 import datetime
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress
@@ -16,7 +17,7 @@ from ..errors import DataError, listing
 
 _Number = Real | Decimal | np.bool_
 EXACT_BELOW = 2**53  # Past this, float64 cannot tell neighbouring integers apart.
-_FEW_CATEGORIES = 4096  # With more, a run of rows lists only those that it holds.
+FEW_LABELS = 4096  # With more, a run of rows lists only those that it holds.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Labels:
     codes: Indices
     values: list[Any]
     declared: pd.CategoricalDtype | None = None  # The dtype that they came in, if categorical.
+    listed: "tuple[Catalogue, Indices] | None" = None  # Where `values` stand among all the labels.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Labels, (self.codes, self.values, self.declared)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -35,7 +40,7 @@ class Labels:
         return self.codes.shape
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.values, self.declared)
+        return Labels(self.codes[rows], self.values, self.declared, self.listed)
 
     def counts(self) -> Indices:
         return np.bincount(self.codes + np.intp(1), minlength=len(self.values) + 1)[1:]
@@ -48,6 +53,29 @@ class Labels:
         table = np.fromiter([*per_value, missing], dtype, len(self.values) + 1)
         return table.take(self.codes)
 
+    def each(self, key: Hashable, function: Callable[[list[Any]], np.ndarray]) -> np.ndarray:
+        """function(values), which is computed only once under `key` for all of a Catalogue."""
+        if self.listed is None:
+            return function(self.values)
+        catalogue, places = self.listed
+        if key not in catalogue.computed:  # The function is held, as the key may be an id in it.
+            catalogue.computed[key] = function(catalogue.labels.values), function
+        return catalogue.computed[key][0][places]
+
+
+class Catalogue:
+    """A long column of many labels, each of which is read once and not once in every chunk."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels, self.computed = labels, dict[Hashable, Any]()
+        self._objects = np.fromiter(labels.values, object, len(labels.values))
+
+    def __getitem__(self, rows: Any) -> Labels:
+        codes = self.labels.codes[rows]
+        codes, present = pd.factorize(pd.arrays.IntegerArray(codes, codes < 0))
+        places = present.to_numpy(np.intp)
+        return Labels(codes, self._objects[places].tolist(), self.labels.declared, (self, places))
+
 
 # Labels; a pandas array of dates or durations; or numbers in their own dtype, as a numpy vector
 # or matrix or, for integers with gaps, a nullable pandas array.
@@ -57,10 +85,7 @@ Column: TypeAlias = Any
 def plain_column(name: str, raw: Any) -> Column:
     """Reduce a numpy or pandas array of any dtype to a plain column."""
     if isinstance(raw, Labels):
-        if len(raw.values) <= _FEW_CATEGORIES:
-            return raw
-        codes, present = pd.factorize(pd.arrays.IntegerArray(raw.codes, raw.codes < 0))
-        return Labels(codes, [raw.values[i] for i in present.tolist()], raw.declared)
+        return raw
     dtype = raw.dtype
     if isinstance(raw, np.ndarray):
         if raw.ndim != 1:
@@ -73,7 +98,7 @@ def plain_column(name: str, raw: Any) -> Column:
             return pd.Series(raw).array
         return _from_objects(name, raw.astype(object, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
-        if len(raw.categories) <= _FEW_CATEGORIES:
+        if len(raw.categories) <= max(FEW_LABELS, len(raw)):
             return Labels(raw.codes, raw.categories.tolist(), dtype)
         codes, present = pd.factorize(raw)
         return Labels(codes, raw.categories[present.codes].tolist(), dtype)
@@ -163,6 +188,12 @@ def _starts(periods: Any) -> Any:
     if periods.dtype == "period[ns]":
         return periods.to_timestamp()
     return pd.array(periods.asfreq("us", "start").astype(np.int64).view("M8[us]"))
+
+
+def has_many_labels(column: Column) -> bool:
+    return isinstance(column, Labels) and len(column.values) > min(
+        FEW_LABELS, len(column) // 4 + 64
+    )
 
 
 def is_numbers(column: Column) -> bool:

@@ -136,9 +136,12 @@ def _paged(table: Table, size: int, note: Callable[..., None]) -> Iterator[Chunk
 
 def _numbers(column: object) -> Array:
     if isinstance(column, Labels):
-        hashes = map(zlib.crc32, map(str.encode, map(ascii, column.values)))
-        return column.spread(hashes, -1, float)
+        return np.append(column.each(_hashes, _hashes), -1).take(column.codes)
     return as_numbers("", column)
+
+
+def _hashes(labels: list[Any]) -> Array:
+    return np.fromiter(map(zlib.crc32, map(str.encode, map(ascii, labels))), float, len(labels))
 
 
 def _apart_from_gaps(matrix: Array) -> list[Array]:

@@ -16,10 +16,12 @@ from ..arrays import Array, Indices, spans
 from ..errors import DataError, suggestion
 from .alignment import aligned, as_array, labelled_rows
 from .columns import (
+    Catalogue,
     Column,
     Labels,
     as_booleans,
     as_numbers,
+    has_many_labels,
     is_numbers,
     joined,
     unwrap,
@@ -104,10 +106,15 @@ class Table:
         return len(self.index if self.rows is None else self.rows)
 
     def chunks(self, size: int) -> Iterator[Chunk]:
-        whole = WholeTable(self)
+        whole, arrays = WholeTable(self), dict(self.arrays)
         for span in spans(len(self), 1, size):
             rows = span if self.rows is None else self.rows[span]
-            columns = {name: read_column(name, array[rows]) for name, array in self.arrays.items()}
+            columns = {name: read_column(name, array[rows]) for name, array in arrays.items()}
+            if span.start == 0 and span.stop < len(self) and self.rows is None:
+                for name in (name for name, column in columns.items() if has_many_labels(column)):
+                    if isinstance(labels := read_column(name, arrays[name]), Labels):
+                        arrays[name] = Catalogue(labels)
+                        columns[name] = arrays[name][rows]
             if self.stringified:
                 columns = {name: as_booleans(column) for name, column in columns.items()}
             weights = None if self.weights is None else read_weights(self.weights[rows])

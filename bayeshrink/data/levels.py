@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Mapping
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -48,18 +49,9 @@ def level_codes(
 
     An unknown label is refused or, if `pooled`, gets a negative code that depends on it alone.
     """
-    keys = label_keys(labels.values)
-    found = np.fromiter(map(positions.get, keys, repeat(_UNKNOWN)), np.intp, len(keys))
-    if keys is not labels.values and (found == _UNKNOWN).any():
-        by_value = {_value_of(key): position for key, position in positions.items()}
-        for i in np.flatnonzero(found == _UNKNOWN):
-            found[i] = by_value.get(_value_of(keys[i]), _UNKNOWN)
-    (unknown,) = (found == _UNKNOWN).nonzero()
-    if pooled and len(unknown):
-        words = np.array([spelling(keys[i]) for i in unknown], object)
-        found[unknown] -= (pd.util.hash_array(words) >> np.uint64(2)).astype(np.intp)
+    found = labels.each(id(positions), partial(_label_codes, positions, pooled))
     codes = np.concatenate([found, [-1]]).take(labels.codes)
-    if len(unknown) and not pooled and (rows := codes == _UNKNOWN).any():
+    if not pooled and _UNKNOWN in found and (rows := codes == _UNKNOWN).any():
         raise Unseen(
             f"{name!r} has levels that the model does not know: {listing(labels[rows].present())}. "
             f'Recode them to one of {listing(positions)}, or pass unseen="nan" to predict the '
@@ -67,6 +59,20 @@ def level_codes(
             rows,
         )
     return codes
+
+
+def _label_codes(positions: Mapping[Any, int], pooled: bool, labels: list[Any]) -> Indices:
+    keys = label_keys(labels)
+    found = np.fromiter(map(positions.get, keys, repeat(_UNKNOWN)), np.intp, len(keys))
+    (unknown,) = (found == _UNKNOWN).nonzero()
+    if len(unknown) and keys is not labels:
+        by_value = {_value_of(key): position for key, position in positions.items()}
+        found[unknown] = [by_value.get(_value_of(keys[i]), _UNKNOWN) for i in unknown]
+        (unknown,) = (found == _UNKNOWN).nonzero()
+    if len(unknown) and pooled:
+        words = np.array([spelling(keys[i]) for i in unknown], object)
+        found[unknown] -= (pd.util.hash_array(words) >> np.uint64(2)).astype(np.intp)
+    return found
 
 
 def _value_of(key: Any) -> Any:

@@ -1,6 +1,7 @@
 """Columns out of pandas, polars and pyarrow, each in the way that is quickest for it."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .columns import Column, Labels, from_arrow, plain_column
+from .columns import Catalogue, Column, Labels, from_arrow, plain_column
 
 # pandas takes 20 us to hand over a column, which is time enough to turn 300 values into objects,
 # or to copy 20,000. To take a copy of some columns costs as much as to hand over 8.
@@ -83,7 +84,11 @@ def shared(raw: Any) -> Any:
 def copied(array: Any, rows: Any) -> Any:
     """These rows of a column (None for all), out of the reach of later edits."""
     if rows is not None:
-        return array[rows]
+        return (
+            replace(Catalogue(array)[rows], listed=None)
+            if isinstance(array, Labels)
+            else array[rows]
+        )
     if isinstance(array, nw.Series):  # Arrow memory may be shared with a numpy array.
         return array if array.dtype == nw.String else array[np.arange(len(array))]
     return array if isinstance(array, Labels) else array.copy()

@@ -1,4 +1,4 @@
-"""Pooled terms, curves and noise features: the summary's table of them, and their plots."""
+"""Plots of pooled terms, curves and noise features."""
 
 from typing import Any
 
@@ -6,33 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import components as analysis
-from ..arrays import tails
 from ..core.fit import Fit
 from ..errors import ShrinkError, suggestion
 from ..sample.sample import Sample
 from .canvas import BLUE, GREY, ORANGE, axes, label, legend
-from .table import Table
-from .text import coverage, number, one_line
+from .text import coverage
 
 MOST_SHOWN = 30  # Rows of a plot that can each have a label.
 MOST_LEVELS = 1000  # Beyond this, evenly spaced ranks draw the same picture.
-
-
-def table(sample: Sample, fit: Fit, alpha: float) -> Table:
-    """Under a term with slopes come its effects' standard deviations and correlations."""
-    low, high = tails(alpha)
-    pooled = {term.name: term for term in fit.problem.terms.structure.pooled}
-    sloped = [name for name, term in pooled.items() if term.effects != ["Intercept"]]
-    spreads = analysis.spreads(sample, fit, alpha) if sloped else pd.DataFrame()
-    rows = [["", "size", f"[{low:.10g}", f"{high:.10g}]", "effective", "levels"]]
-    for name, _, *size, edf in analysis.components(fit, alpha).itertuples():
-        levels = f"{pooled[name].levels:,}" if name in pooled else ""
-        rows.append(
-            [one_line(name), *map(number, size), "" if np.isnan(edf) else f"{edf:.2f}", levels]
-        )
-        for parameter, *values in spreads.loc[name].itertuples() if name in sloped else ():
-            rows.append([f"  {one_line(parameter)}", *map(number, values), "", ""])
-    return Table(rows, {f"Components, {coverage(alpha)} credible": 3, "Coefficients": 2})
 
 
 def plot_sizes(sample: Sample, fit: Fit, ax: Any, alpha: float) -> Any:

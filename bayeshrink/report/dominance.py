@@ -195,7 +195,7 @@ def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) ->
     found, future, means = study.assess(), study.risk.future, isinstance(sample, MeansSample)
     worst, gain = found.worst, expected_gain(sample, fit, study.rows)
     # A bias that adds a share x to a normal prediction's squared error costs x / 2 nats.
-    share = 2 * study.for_each_row(found.plausible) if found.plausible else 0.0
+    share = 2 * study.for_each_row(found.plausible)
     fresh = None if means else fresh_rows(fit)
     return DominanceReport(
         fresh_rows=fresh.verdict if fresh else None,

@@ -15,7 +15,9 @@ from .text import coverage
 _MARKERS, _DASHES = "Dos^v", ("-", "--", "-.", ":")
 
 
-def prediction(sample: Sample, profile: Profile, ax: Any, alpha: float, adjust: bool) -> Any:
+def prediction(
+    sample: Sample, profile: Profile, ax: Any, alpha: float, adjust: bool, dotted: bool
+) -> Any:
     question, points, lines = profile.question, profile.points, len(profile.groups)
     caption = _caption(profile)
     adjusted = adjust and bool(caption)
@@ -32,13 +34,16 @@ def prediction(sample: Sample, profile: Profile, ax: Any, alpha: float, adjust: 
         if question.by:
             names = zip(question.by, group if len(question.by) > 1 else [group], strict=True)
             name = label(", ".join(f"{name} = {shown(value)}" for name, value in names))
-            ax.plot(x_seen, seen_y[mine], "o", color=colour, **_dots(len(seen_y), 0.6))
+            dots = {"color": colour, **_dots(len(seen_y), 0.6)}
         else:
             name, data = "Predictive mean", "Data, adjusted" if adjusted else "Data"
-            ax.plot(x_seen, seen_y, "o", color=GREY, label=data, **_dots(len(seen_y)))
+            dots = {"color": GREY, "label": data, **_dots(len(seen_y))}
+        if dotted:
+            ax.plot(x_seen, seen_y[mine], "o", **dots)
         styles = _MARKERS if profile.discrete else _DASHES
         ax.plot(x, profile.mean[i], styles[i % len(styles)], color=colour, label=name)
-        for kind, (low, high) in ((kind, band[:, i]) for kind, band in profile.bands.items()):
+        for kind in profile.bands if dotted else ["mean"]:
+            low, high = profile.bands[kind][:, i]
             shade = 0.15 if kind == "obs" else 0.2 if question.by else 0.35
             name = f"{coverage(alpha)} for {what.get(kind, 'the mean')}" if i == lines - 1 else ""
             look = {"color": colour, "alpha": shade, "lw": 0, "label": name}
@@ -58,11 +63,10 @@ def prediction(sample: Sample, profile: Profile, ax: Any, alpha: float, adjust: 
 
 def _caption(profile: Profile, most: int = 4) -> str:
     held = [f"{name} = {shown(values[0])}" for name, values in profile.question.at.items()]
-    parts = []
-    for lead, names in ("at", held), ("averaged over", profile.others()):
-        rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-        parts += [f"{lead} {', '.join(names[:most])}{rest}"] if names else []
-    text = "; ".join(parts)
+    others = profile.others()
+    averaged = ", ".join(others) if len(others) <= most else f"{len(others):,} other columns"
+    parts = {"at": ", ".join(held), "averaged over": averaged}
+    text = "; ".join(f"{lead} {names}" for lead, names in parts.items() if names)
     return text[:1].upper() + text[1:]
 
 

@@ -3,14 +3,15 @@
 import html
 
 import numpy as np
+import pandas as pd
 from statsmodels.iolib.summary import Summary
 
-from ..analysis import statistics
+from ..analysis import components, statistics
 from ..arrays import Array, tails
 from ..core.fit import Fit
 from ..sample.means import MeansSample
 from ..sample.sample import Sample
-from . import components, means
+from . import means
 from .notes import notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
@@ -26,7 +27,7 @@ def summarise(sample: Sample, fit: Fit, alpha: float) -> Summary:
     summary = ShrinkSummary()
     summary.tables = [Table(cells, title=title), _coefficients(sample, fit, alpha)]
     if fit.richer and fit.problem.beyond_theory:
-        summary.tables.append(components.table(sample, fit, alpha))
+        summary.tables.append(_components(sample, fit, alpha))
     summary.add_extra_txt([f"[{i}] {one_line(note)}" for i, note in enumerate(said, 1)])
     return summary
 
@@ -74,6 +75,23 @@ def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
         columns.append([test, *(f"{p:.3f}" for p in fit.inference.tests().pvalue())])
         groups[f"{_classical(fit)}, {coverage(alpha)} confidence"] = 4
     return Table([list(row) for row in zip(*columns, strict=True)], groups)
+
+
+def _components(sample: Sample, fit: Fit, alpha: float) -> Table:
+    """Under a term with slopes come its effects' standard deviations and correlations."""
+    low, high = tails(alpha)
+    pooled = {term.name: term for term in fit.problem.terms.structure.pooled}
+    sloped = [name for name, term in pooled.items() if term.effects != ["Intercept"]]
+    spreads = components.spreads(sample, fit, alpha) if sloped else pd.DataFrame()
+    rows = [["", "size", f"[{low:.10g}", f"{high:.10g}]", "effective", "levels"]]
+    for name, _, *size, edf in components.components(fit, alpha).itertuples():
+        levels = f"{pooled[name].levels:,}" if name in pooled else ""
+        rows.append(
+            [one_line(name), *map(number, size), "" if np.isnan(edf) else f"{edf:.2f}", levels]
+        )
+        for parameter, *values in spreads.loc[name].itertuples() if name in sloped else ():
+            rows.append([f"  {one_line(parameter)}", *map(number, values), "", ""])
+    return Table(rows, {f"Components, {coverage(alpha)} credible": 3, "Coefficients": 2})
 
 
 class ShrinkSummary(Summary):

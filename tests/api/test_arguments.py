@@ -156,9 +156,9 @@ def test_groups_may_name_a_column_outside_the_formula():
             res.loo(groups="soyl")
 
 
-def test_a_frame_sorted_after_the_fit_gives_no_groups():
+def test_a_frame_relabelled_after_the_fit_gives_no_groups():
     data = DATA.copy()
     res = fit("crop ~ rain", data)
-    data.sort_values("sun", inplace=True)
+    data.index = data.index[::-1]
     with pytest.raises(ShrinkError, match="changed since the fit"):
         res.loo(groups="soil")

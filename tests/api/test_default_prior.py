@@ -105,3 +105,10 @@ def test_a_column_that_never_varied_gets_no_effect_and_no_interval(value):
     assert_allclose(res.get_prediction(DATA[:3].assign(law=value)).summary_frame(), want)
     with pytest.warns(ShrinkWarning, match="'law' never varied"):
         assert_allclose(res.get_prediction(DATA[:3].assign(law=100)).summary_frame(), want)
+
+
+@pytest.mark.parametrize("columns", [60, 400])
+def test_with_no_spare_row_standard_errors_still_match_the_intervals(columns):
+    train, _ = fingerprints(40, 0, columns)
+    prediction = fit("y ~ .", train).get_prediction()
+    assert_allclose(np.ptp(prediction.conf_int(obs=True), axis=1) / 4, prediction.se_obs, rtol=0.25)

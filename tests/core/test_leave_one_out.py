@@ -91,13 +91,14 @@ def test_compare_priors_summarises_loo():
         "stein": "dominates OLS (numerical)",
         "adaptive": "dominates OLS (numerical)",
         "ridge": "none",
+        "flexible": "none",
     }
 
 
 def test_compare_priors_without_least_squares():
     res = ShrinkOLS.from_formula("y ~ .", regression(5, 10, 20), prior=Ridge(2)).fit()
     table = res.compare_priors()
-    assert list(table.index) == ["ridge", "Ridge(penalty=2)"]
+    assert list(table.index) == ["ridge", "flexible", "Ridge(penalty=2)"]
     assert table.gain.isna().all() and table.log_score.notna().all()
 
 

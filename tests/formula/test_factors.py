@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from gardens import garden, model_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayeshrink import DataError
+from bayeshrink.data.columns import as_series
 from bayeshrink.data.frames import Frame
 from bayeshrink.data.sources import InMemory
 from bayeshrink.formula.binding import Bound
@@ -65,7 +67,25 @@ def test_a_pooled_factor_has_many_sorted_levels(convert):
     levels, codes = np.unique(np.asarray(values), return_inverse=True)
     factor = pooled_factor(values)
     assert factor.levels == levels.tolist()
-    assert_array_equal(factor.encode(chunk_of({"g": values}, ["g"])), codes)
+    chunks = Frame({"g": values}).table(["g"]).chunks(7000)
+    assert_array_equal(np.concatenate([factor.encode(chunk) for chunk in chunks]), codes)
+
+
+def test_many_labels_with_gaps_from_any_library():
+    rng = np.random.default_rng(0)
+    names = (
+        pd.Series(rng.integers(0, 9000, 20_000)).map("id{}".format).mask(rng.random(20_000) < 0.1)
+    )
+    for data in (
+        {"g": names},
+        {"g": names.astype("category")},
+        pl.from_pandas(names.to_frame("g")),
+    ):
+        chunks = Frame(data).table(["g"]).chunks(6000)
+        read = np.concatenate(
+            [as_series(chunk.columns["g"]).astype(object).fillna("") for chunk in chunks]
+        )
+        assert_array_equal(read, names.fillna(""))
 
 
 def test_an_unseen_group_has_a_code_of_its_own():

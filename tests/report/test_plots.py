@@ -67,6 +67,8 @@ def test_the_line_averages_over_the_other_columns(crime, fit_crime):
     assert_allclose(line(ax, "Data")[1], res.predict(crime.assign(**held)) + res.resid)
     assert_allclose(line(res.plot_prediction("poverty", adjust=False), "Data")[1], crime.murder)
     assert res.plot_prediction("poverty", ax) is ax
+    bare = res.plot_prediction("poverty", points=False)
+    assert len(bare.lines) == len(bare.collections) == 1
 
 
 def test_an_interaction_is_averaged_or_drawn_by_group():

@@ -59,11 +59,15 @@ def assess(risk: Risk, region: Region, free: int) -> Assessment:
     return Assessment(Verdict("not dominant", "numerical"), *sizes, losses[0], plausible, unbounded)
 
 
-def loss_for_each_row(alone: Risk, region: Region, start: Array) -> float:
-    """The largest loss found near `start`, for a Risk whose future is the rows' `average_row`.
+def loss_for_each_row(alone: Risk, region: Region, joint: Loss | None) -> float:
+    """The largest loss found in the region, for a Risk whose future is the rows' `average_row`.
 
-    The joint loss over the number of rows would understate it, and for many rows by far: a joint
-    density learns from the first rows, but rows that are predicted alone do not.
+    A joint density learns from its first rows, but rows that are predicted alone do not. So the
+    `joint` loss of many rows understates theirs, and may be absent, though it is a good start.
     """
-    gain = alone.gain(Search(alone, region.center).climb(region, start))
+    if verdict_by_rule(alone.posterior, alone.df, alone.future):
+        return 0.0
+    search = Search(alone, region.center)
+    theta = search.climb(region, joint.theta) if joint else search.within(region, region.center)
+    gain = alone.gain(theta)
     return -gain.value if gain.is_loss else 0.0

@@ -76,12 +76,12 @@ class Study:
         """Its thetas are on the shrunk axes: see `whole`."""
         return assess(self.risk, self._region(), self._free)
 
-    def for_each_row(self, plausible: Loss) -> float:
+    def for_each_row(self, plausible: Loss | None) -> float:
         """The plausible loss, in nats a row, if each row is scored alone."""
         if self.risk.future.m == 1:
-            return -plausible.gain.value
+            return -plausible.gain.value if plausible else 0.0
         alone = self._risk_for(self.risk.future.average_row())
-        return loss_for_each_row(alone, self._region(), plausible.theta)
+        return loss_for_each_row(alone, self._region(), plausible)
 
     def whole(self, shrunk: Array) -> Array:
         """Theta with these shrunk coordinates, and the others at their estimates."""

@@ -115,3 +115,8 @@ class _Projection(Tabulated):
             np.vstack([mix.location for mix in found]),
             np.vstack([mix.scale for mix in found]),
         )
+
+    def logpdf(self, rows: Indices, y: Array) -> Array:
+        return log_sum_exp(
+            np.log(self._weights)[:, None] + [p.logpdf(rows, y) for p in self._parts]
+        )

@@ -31,10 +31,7 @@ _LEAST_DF = 2.0  # The noise then has a variance, and its mean is well estimated
 _MEAN_SIZE = 0.35  # The prior spread of the log variance along the fitted mean.
 _SKEW = 1.0  # The prior spread of the skew.
 _HOPELESS = 20.0  # A plain fit so many nats behind is dropped: a wild row may have ruined it.
-_PRIOR_ROWS = (
-    4.5,
-    1.5,
-)  # The blend starts as if so many rows had chosen the rich fit, and the plain.
+_PRIOR_ROWS = 4.5, 1.5  # The blend starts as if so many rows had chosen the rich, and the plain.
 
 
 class Flexed(NamedTuple):

@@ -75,8 +75,8 @@ class Noisy(Component):
 
 class _Projection(Tabulated):
     def __init__(self, noisy: Noisy, means: Projection, block: Block) -> None:
-        self._means, self._mixing = means, noisy.mixing
-        self.mean, self.nodes = means.mean, noisy.mixing.nodes
+        self._means, self._whole, self._mixing = means, noisy.mixing, noisy.mixing.trimmed()
+        self.mean, self.nodes = means.mean, self._mixing.nodes
         self._design = noisy.noise.design(block, means.mean)
         self._variances = noisy.noise.variances(block, self._design)
 
@@ -92,3 +92,9 @@ class _Projection(Tabulated):
             return self._means.predictive(rows, obs)
         parts = self.mean, self._blur, self._variances, self._design
         return self._mixing.predictive(*(part[rows] for part in parts))
+
+    def logpdf(self, rows: Indices, y: Array) -> Array:
+        out, parts = np.empty(len(rows)), (self._blur, self._variances, self._design)
+        for run, some in self.runs(rows):
+            out[run] = self._whole.logpdf(y[run] - self.mean[some], *(p[some] for p in parts))
+        return out

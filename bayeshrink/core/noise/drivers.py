@@ -1,6 +1,6 @@
 """The columns on which the log of the noise variance may depend."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..block import Block
 from ..linear.aliasing import TOLERANCE
 
 NAMED_SIZE = 0.7  # The prior spread of the log variance, along what the user says that it follows.
+_SLIGHT = 0.3  # Differences in the mean under this share of the median error are slight.
 
 
 class Driver(Protocol):
@@ -25,8 +26,8 @@ class Driver(Protocol):
 class Standard(NamedTuple):
     """Centres columns and gives them unit variance. One that did not vary becomes zero."""
 
-    center: Array
-    factor: Array
+    center: Any
+    factor: Any
 
     @staticmethod
     def learn(columns: Array, counts: Array) -> "Standard":
@@ -88,9 +89,14 @@ class Mean(NamedTuple):
     sizes: Array
 
     @staticmethod
-    def learn(means: Array, counts: Array, size: float) -> "Mean":
-        standard = Standard.learn(means[:, None], counts)
-        z = np.clip(standard(means[:, None]), -3, 3)
+    def learn(block: Block, mean: Array, counts: Array, size: float) -> "Mean":
+        """Means that hardly differ are not magnified. Left-out ones then differ only through the
+        rows' own responses, which must not be allowed to explain their noise."""
+        means, least = mean + block.offset, _SLIGHT * np.median(np.abs(block.y - mean))
+        center = counts @ means / counts.sum()
+        spread = np.hypot(np.sqrt(counts @ (means - center) ** 2 / counts.sum()), least)
+        standard = Standard(center, 1 / (spread or np.inf))
+        z = np.clip(standard(means), -3, 3)
         return Mean(standard, float(z.min()), float(z.max()), size * np.array([1.0, 0.5]))
 
     def __call__(self, block: Block, mean: Array) -> Array:

@@ -29,6 +29,7 @@ from .working import (
     Reweighting,
     Training,
     about_fit,
+    clipped,
     left_out,
     working_rows,
 )
@@ -136,8 +137,12 @@ def alternate(
     """`learned` is from the rows as they are. `most` caps the nodes of the last fit."""
     reweighting: Reweighting = _unchanged
     passes: Passes
+    if not freedom.law.normal and (tamed := _tamed(training, gaussian.ls)):
+        reweighting, reference = tamed
+        passes = Reweighted(training.passes, reweighting)
+        learned = engine.retally(learned, passes, gaussian.ls, gaussian.extra, reference)
     fit, sample = gaussian.solve(learned, most=1), training.sample
-    errors, noise = left_out(fit, sample, sample), None
+    errors, noise = left_out(fit, sample, reweighting(sample)), None
     for _ in range(MOST_ROUNDS if freedom != Freedom(Law()) else 0):
         noise = _noise(training, errors, freedom, fit, gaussian.sigma, noise)
         wary = not freedom.law.normal and fit.component.scale > _MISLED * noise.scale
@@ -159,6 +164,15 @@ def alternate(
     return Weighted(learned, hierarchy_of(fit).nodes, noise), reweighting
 
 
+def _tamed(training: Training, ls: LeastSquares) -> tuple[Reweighting, Array] | None:
+    """If wild responses swamp the rest: a start with them clipped, and coefficients near it."""
+    low, middle, high = np.quantile(training.sample.y, [0.05, 0.5, 0.95])
+    if not 0 < (span := high - low) < np.sqrt(ls.rss / (ls.ones @ ls.ones)):
+        return None
+    reference = np.zeros(ls.p) if ls.constant is None else middle * ls.constant
+    return partial(clipped, low - span, high + span), reference
+
+
 def _unchanged(block: Block) -> Block:
     return block
 
@@ -173,7 +187,7 @@ def _noise(
 ) -> Noise:
     drivers, counts = [*freedom.drivers], training.counts
     if freedom.mean_size:
-        drivers.append(Mean.learn(errors.mean + errors.block.offset, counts, freedom.mean_size))
+        drivers.append(Mean.learn(errors.block, errors.mean, counts, freedom.mean_size))
     scale = fit.component.scale
     # After a fit that was misled, the last estimate is no guide.
     near = earlier is not None and 0.1 < scale / earlier.scale < 10

@@ -50,10 +50,11 @@ def _scores(noisy: Noisy, errors: Errors, groups: Indices | None) -> Array:
 
     scores = np.empty((3, len(block)))
     scores[0] = block.y - errors.mean
-    for run in spans(len(block), noisy.mixing.nodes):
-        parts = -scores[0], errors.variance, shifted, design
-        mixture = noisy.mixing.predictive(*(part[run] for part in parts))
-        mixture = replace(mixture, law=mixture.law.for_job(len(block) * noisy.mixing.nodes))
-        scores[1:, run] = mixture.logpdf(0.0), mixture.cdf(0.0)
+    trimmed = noisy.mixing.trimmed()
+    law = trimmed.law.for_job(len(block) * trimmed.nodes)
+    for run in spans(len(block), trimmed.nodes):
+        error, *rest = (part[run] for part in (scores[0], errors.variance, shifted, design))
+        scores[1, run] = noisy.mixing.logpdf(error, *rest)
+        scores[2, run] = replace(trimmed.predictive(-error, *rest), law=law).cdf(0.0)
     scores[1] += np.einsum("ij,ij->i", own[:, TAIL:], moves[:, TAIL:])
     return np.where(unpredictable(errors, variances), np.nan, scores)

@@ -30,14 +30,16 @@ def dependence(
     for _ in range(1 if noise.law.normal else _ROUNDS):
         rows = working_rows(steady, given, wary=True)
         rows = replace(rows, weights=fixed.scale / noise.scale / rows.noise)
+        if fixed.remainder:  # New rows of a wide design have too little in common to matter here.
+            break
         system = fixed.system.with_totals(fixed.totals_of([(functionals, rows)]))
         location, variance = replace(fixed, system=system).at_nodes(functionals)
         kept = np.maximum(1 - variance[0] / rows.noise, 1e-12)
-        miss = (rows.y - location[0]) / kept
-        given = Errors(block, rows.y - miss, fixed.scale * variance[0] / kept)
+        others = rows.y - (rows.y - location[0]) / kept
+        given = Errors(block, others, fixed.scale * variance[0] / kept)
 
-    spread = fixed.scale * rows.noise / kept
-    stand_ins = -(np.log(2 * np.pi * spread) + miss * miss / spread).sum() / 2
+    spread = fixed.scale * rows.noise + given.variance
+    stand_ins = -(np.log(2 * np.pi * spread) + (rows.y - given.mean) ** 2 / spread).sum() / 2
     real = noise.score(given, variances).logpdf - noise.score(alone, variances).logpdf
     through_mean = fixed.joint_logpdf([(functionals, rows)]) - stand_ins + real.sum()
     return through_mean + _through_noise(noise, given, design, variances)
@@ -68,6 +70,7 @@ def _with_new_levels(fixed: Hierarchy, functionals: Functionals) -> tuple[Hierar
 def _through_noise(noise: Noise, errors: Errors, design: Array, variances: Array) -> float:
     """Laplace's method for the parameters: with all the rows together, less with each alone."""
     scored, views = noise.score(errors, variances), clarity(errors, variances)
+    views += 2 * np.sqrt(views) * scored.slopes[:, 0]  # The larger an error, the more it tells.
     information, covariance = noise.information()[1], noise.covariance
     gradient = slopes(design, scored).sum(axis=0)
     together = _gain(gradient[None], curvature(design, views, information)[None], covariance)

@@ -8,8 +8,9 @@ from ...arrays import Array
 from ..numerics.predictive import Predictive
 from ..numerics.student import Student
 from .estimate import SKEW, TAIL, Noise
+from .law import FARTHEST
 
-_NEGLIGIBLE = 1e-10  # An atom with less weight than this is left out.
+_NEGLIGIBLE = 1e-13  # An atom with less weight than this matters only to a density.
 
 # Three points that have a normal's first five moments, for the doubt about a row's log variance.
 _POINTS, _WEIGHTS = np.array([-(3**0.5), 0.0, 3**0.5]), np.array([1, 4, 1]) / 6
@@ -21,6 +22,7 @@ class Mixing(NamedTuple):
     Attributes:
         weights: Of each of the tail's nodes, and each atom.
         root: Of the covariance that is left in the log variance's coefficients, given the tail.
+        power: The density falls as this power of the error, beyond the lattice.
         law: The Gaussian fit's, which stands for the doubt about a scale common to all rows.
     """
 
@@ -28,14 +30,14 @@ class Mixing(NamedTuple):
     means: Array
     variances: Array
     root: Array
+    power: float
     law: Student
 
     @staticmethod
     def of(noise: Noise, law: Student) -> "Mixing":
         atoms = [noise.law.atoms(node[TAIL], node[0] - noise.mode[0]) for node in noise.nodes]
         weights = noise.weights[:, None] * np.exp([each.log_weights for each in atoms])
-        kept = weights.sum(axis=0) > _NEGLIGIBLE
-        weights, variances = weights[:, kept] / weights[:, kept].sum(), atoms[0].variances[kept]
+        variances = atoms[0].variances
         sizes = np.sqrt(variances)
         means = noise.mode[SKEW] * (sizes - weights.sum(axis=0) @ sizes)
 
@@ -44,7 +46,14 @@ class Mixing(NamedTuple):
             covariance -= np.outer(covariance[TAIL], covariance[TAIL] / covariance[TAIL, TAIL])
         covariance[0, 0] = max(covariance[0, 0] - 2 / law.df, 0.0)
         values, vectors = np.linalg.eigh(covariance[:TAIL, :TAIL])
-        return Mixing(weights, means, variances, vectors * np.sqrt(np.maximum(values, 0)), law)
+        root, power = vectors * np.sqrt(np.maximum(values, 0)), noise.law.df(noise.mode[TAIL]) + 1
+        return Mixing(weights, means, variances, root, power, law)
+
+    def trimmed(self) -> "Mixing":
+        kept = self.weights.sum(axis=0) > _NEGLIGIBLE
+        return self._replace(
+            weights=self.weights[:, kept], means=self.means[kept], variances=self.variances[kept]
+        )
 
     @property
     def nodes(self) -> int:
@@ -59,6 +68,15 @@ class Mixing(NamedTuple):
         scale = np.sqrt(blur + self.variances[:, None, None] * variances)
         weights = np.outer(self.weights.sum(axis=0), _WEIGHTS).ravel()
         return Predictive(self.law, weights, location.reshape(shape), scale.reshape(shape))
+
+    def logpdf(self, errors: Array, blur: Array, variances: Array, design: Array) -> Array:
+        """Of the responses' distances from their means."""
+        if np.isinf(self.power):
+            return self.predictive(np.zeros(len(errors)), blur, variances, design).logpdf(errors)
+        excess = np.maximum(np.abs(errors) / (FARTHEST * np.sqrt(variances + blur)), 1.0)
+        within = np.divide(errors, excess, out=np.zeros(len(errors)), where=np.isfinite(excess))
+        mixture = self.predictive(np.zeros(len(errors)), blur, variances, design)
+        return mixture.logpdf(within) - self.power * np.log(excess)
 
 
 class NoiseDraws:

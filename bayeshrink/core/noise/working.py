@@ -47,6 +47,10 @@ def with_response(block: Block, y: Array) -> Block:
     return replace(block, matrix=matrix)
 
 
+def clipped(low: float, high: float, block: Block) -> Block:
+    return with_response(block, np.clip(block.y, low, high))
+
+
 def left_out(
     posterior: Posterior, block: Block, working: Block, groups: Indices | None = None
 ) -> Errors:

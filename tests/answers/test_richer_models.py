@@ -13,6 +13,8 @@ DATA = trial(120)
 DATA["y"] += np.sin(DATA.age / 6) + np.cos(DATA.ward) + (DATA.arm == "c") * DATA.w**2
 MODELS = {
     "pooled": ("arm * site + age + (age|ward) + (1|week)", {}),
+    "flexible": ("arm + site + age + w + (1|ward)", {"prior": "flexible"}),
+    "noisy": ("arm * age + C(ward)", {"noise": "t", "variance": "age"}),
     "curved": ("arm + site + s(age, by=arm) + (1|ward)", {}),
 }
 
@@ -35,12 +37,15 @@ def test_estimates_are_averages_of_predictions(res):
     table = res.contrasts("ward", by="arm")
     assert_allclose(table.estimate, (wards[:, 1:] - wards[:, :1]).ravel())
     assert table.notna().all(axis=None)
-    high, low = (predicted(res, "ward", age=DATA.age + step) for step in (1e-5, -1e-5))
-    assert_allclose(res.slopes("age", by="ward").estimate, (high - low) / 2e-5, atol=1e-6)
+    # At the ends of the data a flexible bend stops, and the slope is the one to the right.
+    at, near, far = (predicted(res, "ward", age=DATA.age + step) for step in (0, 1e-5, 2e-5))
+    slopes = (4 * near - 3 * at - far) / 2e-5
+    assert_allclose(res.slopes("age", by="ward").estimate, slopes, atol=1e-6)
 
 
 def test_one_rows_interval_is_its_predictions(res):
-    for row in DATA[:1], DATA[:1].assign(ward=99):
+    pooled = "|ward)" in res.model.formula  # Only then can a new ward be predicted.
+    for row in DATA[:1], DATA[:1].assign(ward=99 if pooled else 3):
         expected = res.get_prediction(row).summary_frame().iloc[:, :4]
         assert_allclose(res.means("arm", at=row.arm, data=row).iloc[:, :4], expected, 1e-5)
     assert_allclose(res.tidy().iloc[:, :4], np.c_[res.params, res.bse, res.credible_int()])
