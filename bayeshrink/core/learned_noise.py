@@ -64,11 +64,9 @@ class NoiseFit(Richer):
     def learn(plain: Plain, passes: Passes) -> "NoiseFit":
         gaussian, training = _gaussian(plain), Training.read(passes, plain.canonical.ls)
         structure = plain.problem.terms.structure
-        weighted, reweighting = noise.learn(structure, training, gaussian, _model(plain))
-        posterior = noise.posterior(weighted, gaussian)
-        return NoiseFit(
-            plain, posterior, NoiseState(weighted, _ssr(training, posterior)), reweighting
-        )
+        found = noise.learn(structure, training, gaussian, _model(plain))
+        state = NoiseState(found.weighted, _ssr(training, found.posterior))
+        return NoiseFit(plain, found.posterior, state, found.reweighting)
 
     @staticmethod
     def of(plain: Plain, state: NoiseState) -> "NoiseFit":
@@ -109,8 +107,8 @@ class FlexibleFit(NoiseFit):
     @staticmethod
     def learn(plain: Plain, passes: Passes) -> "FlexibleFit":
         gaussian, training = _gaussian(plain), Training.read(passes, plain.canonical.ls)
-        flexed, reweighting = flexible.learn(plain.problem.terms, training, gaussian, _model(plain))
-        posterior = flexible.posterior(flexed, gaussian)
+        terms = plain.problem.terms
+        flexed, posterior, reweighting = flexible.learn(terms, training, gaussian, _model(plain))
         state = FlexibleState(flexed, _ssr(training, posterior))
         return FlexibleFit(plain, posterior, state, reweighting)
 

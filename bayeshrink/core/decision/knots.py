@@ -12,9 +12,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from ...arrays import Array, Indices, Mask, log_sum_exp, spans
+from ..linear.cholesky import inverse_lower
 from ..posterior.evidence import Noise
 from ..priors.mixture import ScaleMixture
 
@@ -92,7 +92,7 @@ class KnotEvidence:
             return np.empty(0), precision, -np.log(precision).sum(axis=1), misfit
         # Cholesky's factor keeps its accuracy however unequal the variances in `base` are.
         factor = np.linalg.cholesky(self._cov + np.diag(base))
-        inverse = linalg.lapack.dtrtri(factor, lower=True)[0]
+        inverse = inverse_lower(factor)
         rates, vectors = np.linalg.eigh(inverse @ inverse.T)
         whitener, precision = vectors.T @ inverse, 1 / (1 + np.outer(self._g, np.maximum(rates, 0)))
         log_det = 2 * np.log(factor.diagonal()).sum() - np.log(precision).sum(axis=1)

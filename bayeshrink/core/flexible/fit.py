@@ -16,6 +16,7 @@ from ..hierarchy.nodes import Nodes
 from ..hierarchy.scales import Scales
 from ..noise import fit as noise_fit
 from ..noise import held_out
+from ..noise.component import Noisy
 from ..noise.fit import Freedom, Gaussian, NoiseModel, Weighted
 from ..noise.working import Reweighting, Training
 from ..posterior.functionals import Functionals
@@ -57,7 +58,7 @@ class Flexed(NamedTuple):
 
 def learn(
     terms: Terms, training: Training, plain: Gaussian, model: NoiseModel
-) -> tuple[Flexed, Reweighting]:
+) -> tuple[Flexed, Posterior, Reweighting]:
     """`plain` is the formula under the ridge prior. The reweighting is `leave_one_out`'s."""
     structure, ls = terms.structure, plain.ls
     noise_fit.check_sigma(structure, model, plain.sigma)
@@ -69,15 +70,16 @@ def learn(
     widened = engine.retally(learned, training.passes, ls, added)
     freedom = _freedom(training, added.inputs, model, plain.sigma)
     most = NODES if ls.n <= _MANY_ROWS else 1
-    rich, reweighting = noise_fit.alternate(training, _rich(plain, added), widened, freedom, most)
+    rich = noise_fit.alternate(training, _rich(plain, added), widened, freedom, most)
 
-    fitted = noise_fit.posterior(rich, _rich(plain, added))
-    ours = held_out.leave_one_out(fitted, reweighting, [sample])[1]
+    assert isinstance(rich.posterior.component, Noisy)
+    ours = held_out.scores(rich.posterior.component, rich.errors)[1]
     theirs = gaussian_held_out.leave_one_out(simple, [sample])[1]
     known = np.isfinite(ours + theirs)
     blend = _weighed(ours[known] - theirs[known], counts[known])
     nodes, closest = hierarchy_of(simple).nodes, _closest(widened, plain, added.width)
-    return Flexed(added, closest, rich, learned, nodes, *blend), reweighting
+    flexed = Flexed(added, closest, rich.weighted, learned, nodes, *blend)
+    return flexed, _blended(flexed, rich.posterior, simple), rich.reweighting
 
 
 def _rich(plain: Gaussian, added: Added) -> Gaussian:
@@ -144,11 +146,14 @@ class Closest(Expansion):
 
 def posterior(flexed: Flexed, plain: Gaussian) -> Posterior:
     """It needs neither rows nor a search."""
-    rich, p = noise_fit.posterior(flexed.rich, _rich(plain, flexed.added)), plain.ls.p
-    parts = [Part(rich.component, 1 - flexed.weight)]
+    rich = noise_fit.posterior(flexed.rich, _rich(plain, flexed.added))
+    return _blended(flexed, rich, plain.solve(flexed.plain, flexed.plain_nodes))
+
+
+def _blended(flexed: Flexed, rich: Posterior, simple: Posterior) -> Posterior:
+    parts, p = [Part(rich.component, 1 - flexed.weight)], rich.p
     if flexed.weight:
-        simple = plain.solve(flexed.plain, flexed.plain_nodes).component
-        parts.append(Part(simple, flexed.weight, slice(p, p + flexed.added.width)))
+        parts.append(Part(simple.component, flexed.weight, slice(p, p + flexed.added.width)))
     basis = Closest(flexed.plain.curves, flexed.added, closest=flexed.closest)
     return Posterior(Blend(parts), basis, p)
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, special
+from scipy import special
 
 from ...arrays import Array, Indices, spans
 from ..block import Block
+from ..linear.aliasing import solve_upper
 from ..posterior.functionals import Functionals
 from .spread import Independent, Located
 from .system import Solved, System
@@ -33,11 +34,9 @@ class Sampler:
         self._seeds = rng.integers(2**63, size=(len(system.totals.pools), size), dtype=np.uint64)
         self._deviations = rng.standard_normal((size, system.width))
         for node in np.unique(self.node):
-            factor, mine = (
-                system.factor(solved.r[node, None]).factor[0, :-1, :-1],
-                self.node == node,
-            )
-            self._deviations[mine] = linalg.solve_triangular(factor.T, self._deviations[mine].T).T
+            factor = system.factor(solved.r[node, None]).factor[0, :-1, :-1]
+            mine = self.node == node
+            self._deviations[mine] = solve_upper(factor.T, self._deviations[mine].T).T
 
     def means(self, functionals: Functionals) -> Array:
         out = np.empty((len(self.node), len(functionals)))

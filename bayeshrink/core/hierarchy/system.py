@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from ...arrays import Array, spans
+from ..linear.cholesky import cholesky, inverses
 from .elimination import Eliminated
 from .scales import Variances, runs_of
 from .totals import Totals
@@ -21,7 +21,6 @@ from .totals import Totals
 # equations then stay positive definite, however large a variance is.
 JITTER = 1e-12
 _TINY = 1e-295  # Stands in for a sum of squares of zero.
-_BATCHED = 48  # Up to this many columns, numpy's batches are quicker than a loop over LAPACK.
 _SPARSE = 0.05  # The share of nonzero entries below which sparse products are the quicker.
 
 
@@ -210,7 +209,7 @@ class System:
         for i in self.retained:
             a[:, *self._level_blocks(i)] += precision_of(roots[i])[:, None]
 
-        factor = _cholesky(a)
+        factor = cholesky(a)
         misfit = factor[:, m, m] ** 2
         half_log_det -= _log_diagonal(factor)[:, :m].sum(axis=1)
         log_evidence = half_log_det + self.log_likelihood(misfit, self.df)
@@ -219,7 +218,7 @@ class System:
     def _solve(self, r: Array) -> Solved:
         m, k = self.width, len(self.origin)
         log_evidence, misfit, factor, reference = self.factor(r)
-        covariance, mean = _inverse(factor[:, :m, :m], factor[:, m, :m])
+        covariance, mean = inverses(factor[:, :m, :m], factor[:, m, :m])
         residual = np.c_[-mean, np.ones(len(mean))]
         residual[:, :k] += self.origin - reference
         mean[:, :k] += reference
@@ -263,29 +262,3 @@ def precision_of(roots: Array) -> Array:
 
 def _log_diagonal(matrices: Array) -> Array:
     return np.log(matrices.diagonal(axis1=1, axis2=2))
-
-
-def _cholesky(matrices: Array) -> Array:
-    if matrices.shape[1] <= _BATCHED:
-        return np.asarray(np.linalg.cholesky(matrices), float)
-    for matrix in matrices:
-        if lapack.dpotrf(matrix.T, overwrite_a=True)[1]:
-            raise np.linalg.LinAlgError("Matrix is not positive definite")
-    return matrices
-
-
-def _inverse(factors: Array, borders: Array) -> tuple[Array, Array]:
-    """(L L')^-1 and L'^-1 border, for each lower-triangular L."""
-    if factors.shape[1] <= _BATCHED:
-        roots = np.linalg.inv(factors.swapaxes(1, 2))
-        return roots @ roots.swapaxes(1, 2), (roots @ borders[:, :, None])[:, :, 0]
-    inverses, solutions = np.empty(factors.shape), np.empty(borders.shape)
-    for factor, border, inverse, solution in zip(
-        factors, borders, inverses, solutions, strict=True
-    ):
-        upper = np.asfortranarray(factor.T)
-        solution[:] = lapack.dtrtrs(upper, border)[0]
-        upper = lapack.dpotri(upper, overwrite_c=True)[0]
-        np.add(upper, upper.T, out=inverse.T)
-        np.fill_diagonal(inverse, upper.diagonal())
-    return inverses, solutions

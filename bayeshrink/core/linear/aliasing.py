@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from ...arrays import Array, Indices, Mask
+from .cholesky import LARGE
 
 # A column is aliased if changing each column by this fraction of its length makes it so.
 # That is free of units, and keeps NIST's Filip (2e-10) at full rank.
@@ -22,10 +23,9 @@ def solve_upper(r: Array, b: Array) -> Array:
         return b.copy()
     if b.ndim == 1:
         return blas.dtrsv(r, b)
-    # For a small system, waking scipy's threads beside numpy's would cost more than it saves.
-    return (
-        blas.dtrsm(1.0, r, b) if len(r) > 500 else np.asarray(np.linalg.solve(np.triu(r), b), float)
-    )
+    if len(r) > LARGE:
+        return blas.dtrsm(1.0, r, b)
+    return np.asarray(np.linalg.solve(np.triu(r), b), float)
 
 
 def rounding_scale(length: float, coefficients: Array, others: Array) -> float:

@@ -1,7 +1,7 @@
 """Fit the mean and the noise in turn, until neither moves the other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -53,6 +53,20 @@ class Weighted(NamedTuple):
     noise: Noise
 
 
+class Outcome(NamedTuple):
+    """A fit, while its rows are at hand.
+
+    Attributes:
+        reweighting: How its working rows are made, which leaving rows out needs. No file holds it.
+        errors: Of the training sample's rows, each given the others.
+    """
+
+    weighted: Weighted
+    posterior: Posterior
+    reweighting: Reweighting
+    errors: Errors
+
+
 @dataclass(frozen=True)
 class Gaussian:
     """A model for the mean, as the engine takes it."""
@@ -85,8 +99,7 @@ class Freedom(NamedTuple):
 
 def learn(
     structure: Structure, training: Training, gaussian: Gaussian, model: NoiseModel
-) -> tuple[Weighted, Reweighting]:
-    """The fit; and how its working rows are made, which leaving rows out needs, and no file."""
+) -> Outcome:
     check_sigma(structure, model, gaussian.sigma)
     learned = engine.learn(structure, training.passes, gaussian.ls)
     return alternate(training, gaussian, learned, asked(training, model))
@@ -94,8 +107,11 @@ def learn(
 
 def posterior(weighted: Weighted, gaussian: Gaussian) -> Posterior:
     """It needs neither rows nor a search."""
-    found = gaussian.solve(weighted.learned, weighted.nodes)
-    return Posterior(Noisy(hierarchy_of(found), weighted.noise), found.basis, found.p)
+    return _with_noise(gaussian.solve(weighted.learned, weighted.nodes), weighted.noise)
+
+
+def _with_noise(fit: Posterior, noise: Noise) -> Posterior:
+    return replace(fit, component=Noisy(hierarchy_of(fit), noise))
 
 
 def check_sigma(structure: Structure, model: NoiseModel, sigma: float | None) -> None:
@@ -133,7 +149,7 @@ def alternate(
     learned: engine.Learned,
     freedom: Freedom,
     most: int | None = None,
-) -> tuple[Weighted, Reweighting]:
+) -> Outcome:
     """`learned` is from the rows as they are. `most` caps the nodes of the last fit."""
     reweighting: Reweighting = _unchanged
     passes: Passes
@@ -161,7 +177,8 @@ def alternate(
     fit = gaussian.solve(learned, start=hierarchy_of(fit).nodes.mode, most=most)
     errors = left_out(fit, sample, reweighting(sample))
     noise = _noise(training, errors, freedom, fit, gaussian.sigma, noise)
-    return Weighted(learned, hierarchy_of(fit).nodes, noise), reweighting
+    weighted = Weighted(learned, hierarchy_of(fit).nodes, noise)
+    return Outcome(weighted, _with_noise(fit, noise), reweighting, errors)
 
 
 def _tamed(training: Training, ls: LeastSquares) -> tuple[Reweighting, Array] | None:

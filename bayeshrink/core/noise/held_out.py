@@ -30,10 +30,10 @@ def leave_one_out(
     gaussian = replace(posterior, component=noisy.gaussian)
     blocks = blocks if groups is None else [stacked(list(blocks))]
     found = (left_out(gaussian, block, reweighting(block), groups) for block in blocks)
-    return np.hstack([_scores(noisy, errors, groups) for errors in found])
+    return np.hstack([scores(noisy, errors, groups) for errors in found])
 
 
-def _scores(noisy: Noisy, errors: Errors, groups: Indices | None) -> Array:
+def scores(noisy: Noisy, errors: Errors, groups: Indices | None = None) -> Array:
     """One step of scoring takes each row, or its group, out of the noise's parameters: (8)."""
     noise, block = noisy.noise, errors.block
     design = noise.design(block, errors.mean)
@@ -48,13 +48,13 @@ def _scores(noisy: Noisy, errors: Errors, groups: Indices | None) -> Array:
     # So long a step is outside the reach of the approximation, and of any plausible variance.
     shifted = variances * np.exp(np.clip(np.einsum("ij,ij->i", design, moves[:, :TAIL]), -3, 3))
 
-    scores = np.empty((3, len(block)))
-    scores[0] = block.y - errors.mean
+    out = np.empty((3, len(block)))
+    out[0] = block.y - errors.mean
     trimmed = noisy.mixing.trimmed()
     law = trimmed.law.for_job(len(block) * trimmed.nodes)
     for run in spans(len(block), trimmed.nodes):
-        error, *rest = (part[run] for part in (scores[0], errors.variance, shifted, design))
-        scores[1, run] = noisy.mixing.logpdf(error, *rest)
-        scores[2, run] = replace(trimmed.predictive(-error, *rest), law=law).cdf(0.0)
-    scores[1] += np.einsum("ij,ij->i", own[:, TAIL:], moves[:, TAIL:])
-    return np.where(unpredictable(errors, variances), np.nan, scores)
+        error, *rest = (part[run] for part in (out[0], errors.variance, shifted, design))
+        out[1, run] = noisy.mixing.logpdf(error, *rest)
+        out[2, run] = replace(trimmed.predictive(-error, *rest), law=law).cdf(0.0)
+    out[1] += np.einsum("ij,ij->i", own[:, TAIL:], moves[:, TAIL:])
+    return np.where(unpredictable(errors, variances), np.nan, out)
