@@ -1,6 +1,6 @@
 """What every part of the results has."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -20,12 +20,17 @@ class Base:
 
     @cached_property
     def _names(self) -> pd.Index:
-        return pd.Index(self.sample.design.names)
+        return _index(tuple(self.sample.design.names))
 
     def _per_coefficient(self, values: Array) -> Any:
         """A new Series, or a frame of bounds, with NaN for the aliased coefficients."""
         kind = pd.Series if values.ndim == 1 else pd.DataFrame
         return kind(with_gaps(self.solution, values), self._names.copy(), copy=False)
+
+
+@lru_cache(8)  # An index of text would be a tenth of each small fit in a loop.
+def _index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
 
 
 def either(new_data: Any, exog: Any) -> Any:

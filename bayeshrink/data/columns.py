@@ -191,9 +191,9 @@ def _starts(periods: Any) -> Any:
 
 
 def has_many_labels(column: Column) -> bool:
-    return isinstance(column, Labels) and len(column.values) > min(
-        FEW_LABELS, len(column) // 4 + 64
-    )
+    """So many, for its length, that each chunk would spend its time on them."""
+    most = min(FEW_LABELS, len(column) // 4 + 64)
+    return isinstance(column, Labels) and len(column.values) > most
 
 
 def is_numbers(column: Column) -> bool:

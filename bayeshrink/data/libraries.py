@@ -83,12 +83,10 @@ def shared(raw: Any) -> Any:
 
 def copied(array: Any, rows: Any) -> Any:
     """These rows of a column (None for all), out of the reach of later edits."""
+    if rows is not None and isinstance(array, Labels):
+        return replace(Catalogue(array)[rows], listed=None)  # It lists only these rows' labels.
     if rows is not None:
-        return (
-            replace(Catalogue(array)[rows], listed=None)
-            if isinstance(array, Labels)
-            else array[rows]
-        )
+        return array[rows]
     if isinstance(array, nw.Series):  # Arrow memory may be shared with a numpy array.
         return array if array.dtype == nw.String else array[np.arange(len(array))]
     return array if isinstance(array, Labels) else array.copy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Totals:
         total = Totals(Triangle.empty(design.labelled_width), 0, frozenset())
         for chunk in chunks:
             block = design.encode(chunk, labelled=True, missing=missing)
-            few = total.triangle.rows + len(block) <= _REPEATS * design.labelled_width
+            few = total.distinct is not None and len(block) <= _REPEATS * design.labelled_width
             distinct = total._with(_hashes(block.x) if few else None, len(block))
             triangle = total.triangle.add(block.matrix, block.weights)
             total = Totals(triangle, total.incomplete + block.incomplete, distinct)
@@ -51,5 +52,9 @@ def _hashes(x: Array) -> list[int]:
     """Integer arithmetic gives equal rows equal sums, which BLAS does not promise."""
     bits = (x + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
     bits ^= bits >> np.uint64(32)  # Round numbers differ only in their high bits.
-    odd = np.random.PCG64(0).random_raw(x.shape[1]) | np.uint64(1)
-    return np.einsum("ij,j->i", bits, odd).tolist()
+    return (bits @ _multipliers(x.shape[1])).tolist()
+
+
+@lru_cache(8)  # Seeding a generator would be a twentieth of a small fit.
+def _multipliers(count: int) -> np.ndarray:
+    return np.random.PCG64(0).random_raw(count) | np.uint64(1)

@@ -12,6 +12,7 @@ from .cholesky import LARGE
 # That is free of units, and keeps NIST's Filip (2e-10) at full rank.
 TOLERANCE = 1e-12
 CLEAR = 1e-4  # A pivot this share of its column is far too large to be rounding.
+_UNTHREADED = 256  # So few right-hand values wake none of scipy's threads.
 
 
 def lengths(a: Array) -> Array:
@@ -23,7 +24,7 @@ def solve_upper(r: Array, b: Array) -> Array:
         return b.copy()
     if b.ndim == 1:
         return blas.dtrsv(r, b)
-    if len(r) > LARGE:
+    if len(r) > LARGE or b.size < _UNTHREADED:
         return blas.dtrsm(1.0, r, b)
     return np.asarray(np.linalg.solve(np.triu(r), b), float)
 

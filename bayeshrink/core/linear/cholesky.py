@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from ...arrays import Array
 
 LARGE = 500  # Columns.
-_BLOCK = 16  # Above this many, halving beats numpy's general inverse.
+_BLOCK = 24  # Above this many, halving beats numpy's general inverse.
 
 
 def cholesky(matrices: Array) -> Array:

@@ -7,16 +7,19 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ...arrays import Array
+from .aliasing import lengths
+from .cholesky import LARGE, inverse_lower
 
 _TALL = 4  # With this many rows a column, a block has a triangle of its own, and repays an inverse.
 _SMALL = 2**13  # Numbers. For fewer, scipy's bare LAPACK saves much time, and wakes no threads.
 _FEW = 64  # A partial triangle with fewer rows is factored again with the new ones.
 _CONDITION = 1e4  # The quick update may lose this factor of precision, and no more.
+_SQUARABLE = 50.0  # A condition whose square is well within that.
 
 
 @dataclass(frozen=True)
 class Triangle:
-    """Upper-triangular R with R'R = A'WA for the rows A seen so far, never forming A'WA.
+    """Upper-triangular R with R'R = A'WA for the rows A seen so far.
 
     R has no more rows than A, so a short, wide matrix stays cheap.
     """
@@ -46,7 +49,8 @@ def triangular(a: Array) -> Array:
     """The R of a QR decomposition."""
     rows, columns = a.shape
     if a.size <= _SMALL:
-        return np.triu(lapack.dgeqrf(a)[0][:columns]) if a.size else a[:0]
+        r = lapack.dgeqrf(a)[0][:columns] if a.size else a[:0]
+        return np.where(np.arange(len(r))[:, None] <= np.arange(columns), r, 0.0)
     if columns < 2 * rows:
         return np.asarray(np.linalg.qr(a, mode="r"))
     q, square = np.linalg.qr(a[:, :rows])  # The other columns take one product, which is quick.
@@ -61,17 +65,29 @@ def _stack(r: Array, block: Array) -> Array:
     if not len(block):
         return r
     if k == p:
-        updated = _stack_alike(r, block) if len(block) >= _TALL * p else None
-        return _reflect(r, block)[0] if updated is None else updated
+        middling = _FEW < p <= LARGE  # Then scipy's threads would cost more than its update saves.
+        updated = _stack_alike(r, block) if len(block) >= p * (1 if middling else _TALL) else None
+        if updated is not None:
+            return updated
+        return _afresh(np.vstack([r, block])) if middling else _reflect(r, block)[0]
 
     # A few rows make a whole triangle, by which the others can be added quickly.
     head, rest = block[: max(_TALL * p, 256)], block[max(_TALL * p, 256) :]
     if k < max(len(head), _FEW):
-        return _stack(triangular(np.vstack([r, head]) if k else head), rest)
+        return _stack(_afresh(np.vstack([r, head]) if k else head), rest)
     square, reflectors, factor, _ = _reflect(r[:, :k], head[:, :k])
     right, below, _ = lapack.dtpmqrt(0, reflectors, factor, r[:, k:], head[:, k:], trans="T")
     below = triangular(below)
     return _stack(np.block([[square, right], [np.zeros((len(below), k)), below]]), rest)
+
+
+def _afresh(a: Array) -> Array:
+    """As `triangular`. A tall matrix's empty column gets an empty row, which hides no pivot."""
+    if not _FEW < a.shape[1] <= len(a) or (used := a.any(axis=0)).all():
+        return triangular(a)
+    r = np.zeros((a.shape[1], a.shape[1]))
+    r[np.ix_(used, used)] = triangular(a[:, used])
+    return r
 
 
 def _reflect(r: Array, block: Array) -> Any:
@@ -84,20 +100,38 @@ def _reflect(r: Array, block: Array) -> Any:
 def _stack_alike(r: Array, block: Array) -> Array | None:
     """A quicker update for rows like the earlier ones, or None if they are not.
 
-    With Q = block R^-1, the new factor is chol(I + Q'Q) R. That Gram matrix is safe to form only
-    because R has taken out the ill-conditioning, which is checked. This keeps to numpy, whose
-    threads the caller is likely to have running, and would compete with scipy's.
+    With Q = [R; block] R^-1, the new factor is chol(Q'Q) R. That Gram matrix is safe to form only
+    because R has taken out the ill-conditioning, which is checked. A column that was zero so far,
+    as a level's is until it first occurs, is scaled by its length in the block. This keeps to
+    numpy, whose threads the caller is likely to have running, and would compete with scipy's.
     """
-    if not np.all(_CONDITION * np.abs(r.diagonal()) > np.abs(r).max(axis=0)):
+    size, patch = np.abs(r).max(axis=0), np.zeros(len(r))
+    (empty,) = (size == 0).nonzero()
+    size[empty] = patch[empty] = lengths(block[:, empty])
+    absent = empty[~block[:, empty].any(axis=0)]
+    size[absent] = patch[absent] = 1.0
+    guide = r + np.diag(patch)
+    if not np.all(_CONDITION * np.abs(guide.diagonal()) > size):
         return None
     with np.errstate(all="ignore"):
-        inverse = np.linalg.inv(r)
-        qt = inverse.T @ block.T
-        gram = qt @ qt.T + np.eye(len(r))
-        # The trace bounds the Gram matrix's condition, of which Cholesky loses the square root.
-        condition = (np.abs(r).max(axis=0) @ np.abs(inverse)).max()
-        if not (condition < _CONDITION and gram.trace() < 100 * _CONDITION):
+        inverse = inverse_lower(guide.T)
+        condition, old = (np.abs(inverse) @ size).max(), np.eye(len(r)) - inverse * patch
+        if not condition < _CONDITION:
             return None
-    root = np.linalg.cholesky(gram).T
-    # A pivot under a tenth of the longest column would show that digits have cancelled.
-    return root @ r if gram.diagonal().max() < 100 * root.diagonal().min() ** 2 else None
+        if condition < _SQUARABLE and size.min() > 1e-100:  # This takes a third of the time.
+            gram = old @ old.T + inverse @ (block.T @ block) @ inverse.T
+        else:
+            new = inverse @ block.T
+            gram = old @ old.T + new @ new.T
+    gram[absent, absent] = 1.0
+    if not gram.trace() < 100 * _CONDITION:  # It bounds the Gram matrix's own condition.
+        return None
+    try:
+        root = np.linalg.cholesky(gram).T
+    except np.linalg.LinAlgError:  # A new column repeats others.
+        return None
+    # A pivot under a tenth of its column, or of the longest, would show that digits have cancelled.
+    if gram.diagonal().max() >= 100 * root.diagonal().min() ** 2:
+        return None
+    root[absent] = 0.0
+    return root @ guide

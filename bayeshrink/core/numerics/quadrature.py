@@ -18,6 +18,8 @@ from ...errors import ShrinkError
 
 PRECISE = 22.0  # The precision of a fit, in nats: relative errors of about exp(-22).
 _STRIDE = 4  # A first scan visits every fourth lattice point.
+_MARGIN = 2.0  # In nats, for a peak that lies between the points of that scan.
+_FEW_AXES = 30  # With no more, every point costs less than the scan's own overhead.
 _STRETCH = 2.5  # Lattice steps for each e-fold of stretching; the error is exp(-pi^2 times this).
 _TAIL = 20  # E-folds of stretching, enough for a tail as slow as g^(-1e-6).
 
@@ -51,12 +53,13 @@ class Quadrature:
         components = self._shortlist(count, spacing)
         for refinement in (2**i for i in range(8)):
             lattice = self._lattice(components, refinement)
-            matters = self._scan(lattice, margin=2.0)
-            row, column = np.nonzero(matters[:, :-1] | matters[:, 1:])
-            point = (lattice.coarse[column, None] + np.arange(_STRIDE)).ravel()
-            nodes = lattice.nodes(np.repeat(row, _STRIDE), point)
+            short = len(components) == 1 and self.k <= _FEW_AXES
+            row, point = lattice.first_row() if short else self._candidates(lattice)
+            nodes = lattice.nodes(row, point)
             terms = self._terms(nodes)
             share = np.exp(terms - terms.max(axis=0))
+            if short and share[[0, -1]].max() > np.exp(-self.nats - _MARGIN):
+                raise _improper()
             # Odd and even points are two rules of twice the step. The error is at most about
             # the fourth power of their gap, which only a sharp prior density can make large.
             gap = np.abs((1 - 2 * (point % 2)) @ share) / share.sum(axis=0)
@@ -64,6 +67,12 @@ class Quadrature:
                 wanted = np.flatnonzero(share.max(axis=1) > np.exp(-self.nats))
                 return nodes.take(wanted), terms[wanted]
         raise ShrinkError("The prior's density of log g is too sharp or rough to integrate.")
+
+    def _candidates(self, lattice: "_Lattice") -> tuple[Indices, Indices]:
+        """The rows and points next to a coarse point that matters."""
+        matters = self._scan(lattice, _MARGIN)
+        row, column = np.nonzero(matters[:, :-1] | matters[:, 1:])
+        return np.repeat(row, _STRIDE), (lattice.coarse[column, None] + np.arange(_STRIDE)).ravel()
 
     def _shortlist(self, count: int, spacing: float | None) -> Indices:
         """Of components on a grid, those near any that matters in ever denser samples of them."""
@@ -73,9 +82,8 @@ class Quadrature:
             sample = everyone[wanted & (everyone % stride == 0)]
             peak_missed = (self.k / 2 + 1) * (stride * spacing) ** 2 / 8
             found = np.zeros(count // stride + 2, bool)
-            found[sample // stride] = self._scan(self._lattice(sample, 1), 2 + peak_missed).any(
-                axis=1
-            )
+            matters = self._scan(self._lattice(sample, 1), _MARGIN + peak_missed)
+            found[sample // stride] = matters.any(axis=1)
             wanted &= (found[:-1] | found[1:])[everyone // stride]
             stride //= 4
         return everyone[wanted]
@@ -94,12 +102,16 @@ class Quadrature:
         matters = np.zeros(inside.shape, bool)
         matters[inside] = (terms > terms.max(axis=0) - self.nats - margin).any(axis=1)
         if matters[:, 0].any() or (matters[:, :-1] & ~inside[:, 1:]).any():
-            raise ShrinkError("The posterior is improper, or nearly so, under this prior.")
+            raise _improper()
         return matters
 
     def _terms(self, nodes: Nodes) -> Array:
         runs = [self.integrand(nodes.take(run)) for run in spans(len(nodes.log_g), self.k, 2**17)]
         return np.concatenate(runs) + nodes.log_step[:, None]
+
+
+def _improper() -> ShrinkError:
+    return ShrinkError("The posterior is improper, or nearly so, under this prior.")
 
 
 @dataclass(frozen=True)
@@ -119,6 +131,10 @@ class _Lattice:
     @cached_property
     def coarse(self) -> Indices:
         return np.arange(-self.tail, int(self.points.max()) + self.tail + _STRIDE, _STRIDE)
+
+    def first_row(self) -> tuple[Indices, Indices]:
+        point = np.arange(-self.tail, int(self.points[0]) + self.tail)
+        return np.zeros(len(point), np.intp), point
 
     def nodes(self, row: Indices, point: Indices) -> Nodes:
         right = np.exp((point - self.points[row]) / self.stretch - 1)

@@ -58,8 +58,8 @@ class Evidence:
 
     def __init__(self, mixture: ScaleMixture, a: Any = 1.0) -> None:
         """A number `a` stands for that multiple of the identity on the seen axes."""
-        self.mixture, self._a, self._diagonal = mixture, a, np.ndim(a) == 0
-        self._log_a = np.broadcast_to(mixture.log_weights, len(mixture.base))
+        self.mixture, self._a, self._diagonal = mixture, a, not getattr(a, "ndim", 0)
+        self._log_a = mixture.log_weights + np.zeros(len(mixture.base))
         self._transforms: dict[int, Array] = {}
         if self._diagonal:
             spread = 1 + a**2 * mixture.base[:, : mixture.seen]
@@ -68,7 +68,7 @@ class Evidence:
         else:
             self._log_det = np.zeros(len(mixture.base))
             self._rates = np.zeros((len(mixture.base), len(a)))
-        self._ranks = np.count_nonzero(self._rates, axis=1)
+        self._ranks = (self._rates != 0).sum(axis=1)
 
     def _prepare(self, components: Indices) -> None:
         if self._diagonal:

@@ -63,7 +63,8 @@ class NodePosterior:
 
     def at(self, nodes: Nodes) -> tuple[Array, Array]:
         """f, and the misfit S - RSS, at each node: equations (4) and (5)."""
-        f = np.hstack([np.ones((len(nodes.log_g), self.flat)), self.prior_variances(nodes)])
+        f = np.ones((len(nodes.log_g), len(self.z)))
+        f[:, self.flat :] = self.prior_variances(nodes)
         damping = 1 / (1 + f[:, self.shrunk])
         f[:, self.shrunk] *= damping
         return f, damping @ self.z[self.shrunk] ** 2
@@ -91,17 +92,21 @@ class NodePosterior:
         scale = self.shares @ parts
         return Predictive(self.law, self.weights, self.means @ u.T, np.sqrt(scale, out=scale))
 
+    def _spread(self) -> tuple[Array, Array]:
+        between = np.sqrt(self._tilted)[:, None] * (self.f - self.mean_f) * self.z
+        return (self._tilted * self.variances) @ self.f, between
+
     @cached_property
     def spread(self) -> tuple[Array, Array]:
         """Cov(theta) as diag(within) + between' between, on the t scale: equation (9)."""
-        between = np.sqrt(self._tilted)[:, None] * (self.f - self.mean_f) * self.z
+        within, between = self._spread()
         _, s, vt = np.linalg.svd(between, full_matrices=False)
         wanted = s > 1e-9 * s.max(initial=0.0)  # Squared, the others are lost in rounding.
-        return (self._tilted * self.variances) @ self.f, s[wanted, None] * vt[wanted]
+        return within, s[wanted, None] * vt[wanted]
 
     def variance(self, u: Array) -> Array:
-        """Of u theta, row by row."""
-        within, between = self.spread
+        """Of u theta, row by row. Only many rows repay making `between` short."""
+        within, between = self.spread if len(u) > 4 * len(self.z) else self._spread()
         out = np.empty(len(u))
         for run in spans(len(u), len(within), 2**18):
             out[run] = (u[run] * u[run]) @ within + ((between @ u[run].T) ** 2).sum(axis=0)

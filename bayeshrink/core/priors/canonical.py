@@ -140,7 +140,7 @@ class Canonical:
                 "This prior is built on least squares' covariance, which collinear columns, or "
                 "more columns than rows, do not have. Give canonical.axes() a root."
             )
-        padded = np.vstack([rotation, np.zeros((len(self.r) - self.d, self.d))])
+        padded = np.concatenate([rotation, np.zeros((len(self.r) - self.d, self.d))])
         return Axes(padded, solve_upper(self.r[: self.d], rotation), variances)
 
     def basis(self, axes: Axes) -> Array:
@@ -148,7 +148,7 @@ class Canonical:
         ls, p0 = self.ls, self.p0
         basis = np.zeros((ls.p, p0 + axes.seen))
         basis[self.columns, p0:] = axes.coefficients
-        free = solve_upper(self.r00, np.hstack([np.eye(p0), -self.r01 @ axes.coefficients]))
+        free = solve_upper(self.r00, np.concatenate([np.eye(p0), -self.r01 @ axes.coefficients], 1))
         inside = self.free < ls.p
         basis[self.free[inside]] = free[inside]
         if ls.constant is not None and not inside.all():
@@ -187,9 +187,9 @@ def canonical_form(
     center, first = aliasing.reduce(center), _free_first(ls, toward)
     others = np.ones(ls.p + 2, bool)
     others[[*first, *aliasing.aliased, ls.p, ls.p + 1]] = False
-    order = np.concatenate([first, np.flatnonzero(others)])
+    order = np.concatenate([first, others.nonzero()[0]])
 
-    work, in_order = ls.triangle.r[:, : ls.p + 1], np.array_equal(order, np.arange(ls.p))
+    work, in_order = ls.triangle.r[:, : ls.p + 1], order.tolist() == [*range(ls.p)]
     if center.any() or not in_order:
         work = np.column_stack([ls.triangle.r[:, order], ls.y - ls.x @ center])
         work = work if in_order else triangular(work)
@@ -212,7 +212,7 @@ def _free_first(ls: LeastSquares, toward: Submodel) -> Indices:
     """The free columns, led by a free constant: the model's own column, or else the ones."""
     first = list(toward.columns)
     if toward.constant and ls.constant is not None:
-        own = np.flatnonzero(ls.constant).tolist()
+        own = ls.constant.nonzero()[0].tolist()
         first.insert(0, own[0] if len(own) == 1 else ls.ones_column)
     return np.array(list(dict.fromkeys(first)), np.intp)
 
