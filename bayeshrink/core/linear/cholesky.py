@@ -30,7 +30,7 @@ def inverses(factors: Array, borders: Array) -> tuple[Array, Array]:
         return roots.swapaxes(1, 2) @ roots, (borders[:, None] @ roots)[:, 0]
     found, solutions = np.empty(factors.shape), np.empty(borders.shape)
     for factor, border, inverse, solution in zip(factors, borders, found, solutions, strict=True):
-        upper = np.asfortranarray(factor.T)
+        upper = np.array(factor.T, order="F")
         solution[:] = lapack.dtrtrs(upper, border)[0]
         upper = lapack.dpotri(upper, overwrite_c=True)[0]
         np.add(upper, upper.T, out=inverse.T)
