@@ -82,12 +82,16 @@ def read(task: dict[str, Any]) -> pd.DataFrame:
 
 
 def samples(
-    frame: pd.DataFrame, per_coefficient: int
+    frame: pd.DataFrame, per_coefficient: int, most: int | None = None
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Training sets on which OLS exists. None if that would leave under a fifth of the rows."""
+    """Training sets on which OLS exists, and which leave a fifth of the rows.
+
+    A larger one is left out or, if `most` is given, cut down to that size and to `most` rows.
+    """
     design = np.c_[np.ones(len(frame)), dummies(frame), frame.y]
     design = design / np.abs(design).max(axis=0)
     n, rng, found = per_coefficient * (design.shape[1] - 1), np.random.default_rng(2027), 0
+    n = min(n, most, int(0.8 * len(frame))) if most else n
     for _ in range(5000 if n <= 0.8 * len(frame) else 0):
         rows = rng.choice(len(frame), min(len(frame), n + HELD_OUT), replace=False)
         if np.linalg.matrix_rank(design[rows[:n]]) == design.shape[1]:
@@ -103,9 +107,13 @@ def study(frames: dict[str, pd.DataFrame], per_coefficient: int) -> None:
         for train, test in samples(frame, per_coefficient)
         for label, method in METHODS.items()
     ]
+    report(records, per_coefficient)
+
+
+def report(records: list[dict[str, Any]], per_coefficient: int) -> None:
     means = pd.DataFrame(records).groupby(["method", "data"]).mean()
     rows = []
-    for label in METHODS:
+    for label in dict.fromkeys(record["method"] for record in records):
         ours, ols = means.loc[label], means.loc["OLS"]
         gain = ours.log_score - ols.log_score
         rows.append(

@@ -16,7 +16,8 @@ class Components(Base):
 
         Columns: its `kind`; its `size`, with the 95% bounds `lower` and `upper`; and `edf`, its
         effective number of coefficients. The size of a pooled term or a curve is the standard
-        deviation of what it adds to a row's mean, in the response's units.
+        deviation of what it adds to a row's mean, in the response's units. That of a noise feature
+        is the factor by which one step in it multiplies the noise.
         """
         return analysis.components(self.solution, 0.05)
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from .text import wrap
+from .text import number, wrap
 
 _CLEAR = 2.0  # A lead of fewer standard errors may be chance.
 _TRIFLE = 0.001  # Nats a row: as if the error were 0.1% smaller, which is no reason to switch.
@@ -31,8 +31,9 @@ class Comparison(pd.DataFrame):
         return "_judged" in vars(self) and self._judged.equals(self)
 
     def __repr__(self) -> str:
-        table = super().__repr__()
-        return f"{table}\n\n{wrap(self.recommendation)}" if self._holds() else table
+        if not self._holds():
+            return super().__repr__()
+        return f"{self.to_string(float_format=number)}\n\n{wrap(self.recommendation)}"
 
     def _repr_html_(self) -> str | None:
         table = super()._repr_html_()

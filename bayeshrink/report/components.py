@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import components as analysis
+from ..arrays import Indices
 from ..core.fit import Fit
 from ..errors import ShrinkError, suggestion
 from ..sample.sample import Sample
@@ -23,20 +24,36 @@ def plot_sizes(sample: Sample, fit: Fit, ax: Any, alpha: float) -> Any:
             "This model has no components to plot. They come from pooled terms such as (1|g), "
             'curves such as s(x), noise=, variance= and prior="flexible".'
         )
-    count = len(sizes)
-    sizes = sizes[sizes["size"].rank(ascending=False, method="first") <= MOST_SHOWN]
-    ax = _intervals(
-        ax, sizes.rename(columns={"size": "estimate"}), f"Median, {coverage(alpha)} credible"
-    )
     noise = (fit.posterior.component.scale * fit.ls.n / (fit.ls.ones @ fit.ls.ones)) ** 0.5
-    ax.axvline(noise, color=ORANGE, linewidth=1, linestyle="--", label="Noise")
+    count, sizes = len(sizes), _on_one_scale(sizes, float(noise))
+    sizes = sizes[
+        sizes["size"].rank(ascending=False, method="first", na_option="top") <= MOST_SHOWN
+    ]
+    ax, kind = _rows(ax, sizes.index), sizes["kind"].to_numpy()
+    for rows, name, color, marker in [
+        ((kind != "noise") & (kind != "tails"), "Added to the mean", BLUE, "o"),
+        (kind == "noise", "Noise, one step up", ORANGE, "s"),
+    ]:
+        if rows.any():
+            shown = sizes[rows].rename(columns={"size": "estimate"})
+            _intervals(ax, np.flatnonzero(rows), shown, name, color, marker)
+    ax.axvline(noise, color=ORANGE, linewidth=1, linestyle="--", label="Typical noise")
     ax.set_xlim(left=0)
-    ax.set_xlabel(
-        label(f"Standard deviation added to {sample.design.response.expression.name}", 60)
-    )
+    response = sample.design.response.expression.name
+    ax.set_xlabel(label(f"Spread in {response}: median, {coverage(alpha)} credible", 50))
     ax.set_ylabel(f"The {MOST_SHOWN} largest of {count:,}" if count > MOST_SHOWN else "")
     legend(ax)
     return ax
+
+
+def _on_one_scale(sizes: pd.DataFrame, noise: float) -> pd.DataFrame:
+    """A noise feature becomes the noise after its step. The tails go in a row's name."""
+    sizes, figures = sizes.copy(), ["size", "lower", "upper"]
+    sizes.loc[sizes["kind"] == "noise", figures] *= noise
+    heavy = sizes["kind"] == "tails"
+    names = {name: f"tails: t on {df:.1f} d.f." for name, df in sizes["size"][heavy].items()}
+    sizes.loc[heavy, figures] = np.nan
+    return sizes.rename(index=names)
 
 
 def plot_effects(effects: pd.DataFrame, effect: str | None, ax: Any, alpha: float) -> Any:
@@ -51,7 +68,8 @@ def plot_effects(effects: pd.DataFrame, effect: str | None, ax: Any, alpha: floa
     )
     group, count = ":".join(map(str, effects.index.names)), len(effects)
     shown = effects.iloc[np.linspace(0, count - 1, min(count, MOST_LEVELS)).round().astype(int)]
-    ax = _intervals(ax, shown, f"Mean, {coverage(alpha)} credible")
+    ax = _rows(ax, shown.index)
+    _intervals(ax, np.arange(len(shown)), shown, f"Mean, {coverage(alpha)} credible", BLUE, "o")
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.set_xlabel(label(f"Pooled effect on the coefficient {effect}", 60))
     ax.set_ylabel(label(group if count <= MOST_SHOWN else f"{count:,} levels of {group}"))
@@ -59,14 +77,18 @@ def plot_effects(effects: pd.DataFrame, effect: str | None, ax: Any, alpha: floa
     return ax
 
 
-def _intervals(ax: Any, rows: pd.DataFrame, name: str) -> Any:
-    """A line for each row, from the top down, labelled if they are few."""
-    few, y = len(rows) <= MOST_SHOWN, np.arange(len(rows))
-    ax = axes(ax, height=1.2 + 0.2 * max(len(rows), 4) if few else 4.0)
-    ax.hlines(y, rows["lower"], rows["upper"], color=BLUE, linewidth=1.4, alpha=1 if few else 0.35)
-    ax.plot(rows["estimate"], y, "o", color=BLUE, markersize=4 if few else 2, label=name)
-    names = [":".join(map(str, key)) if isinstance(key, tuple) else key for key in rows.index]
-    ax.set_yticks(y if few else [], [*map(label, names)] if few else [])
-    ax.set_ylim(len(rows) - 0.5 + 0.02 * len(rows), -0.5 - 0.02 * len(rows))
+def _rows(ax: Any, index: pd.Index) -> Any:
+    """Axes with a row for each entry, from the top down, labelled if they are few."""
+    count, few = len(index), len(index) <= MOST_SHOWN
+    ax = axes(ax, height=1.4 + 0.2 * max(count, 4) if few else 4.0)
+    names = [":".join(map(str, key)) if isinstance(key, tuple) else key for key in index]
+    ax.set_yticks(range(count) if few else [], [*map(label, names)] if few else [])
+    ax.set_ylim(count - 0.5 + 0.02 * count, -0.5 - 0.02 * count)
     ax.locator_params("x", nbins=6)
     return ax
+
+
+def _intervals(ax: Any, y: Indices, rows: pd.DataFrame, name: str, color: str, marker: str) -> None:
+    few = len(rows) <= MOST_SHOWN
+    ax.hlines(y, rows["lower"], rows["upper"], color=color, linewidth=1.4, alpha=1 if few else 0.35)
+    ax.plot(rows["estimate"], y, marker, color=color, markersize=4 if few else 2, label=name)

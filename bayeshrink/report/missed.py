@@ -15,7 +15,8 @@ _VERBS = {"rise": "grows with", "fall": "falls with", "change": "varies with"}
 def missed_notes(missed: Missed) -> Iterator[str]:
     yield (
         "The flexible prior adds bends, products, unequal variances and heavy tails, each shrunk "
-        "toward absent. The coefficients are those that come closest to the fitted mean."
+        "toward absent. The coefficients are those that come closest to the fitted mean, and the "
+        "figure for the noise is a typical row's scale."
     )
     gain = f"{missed.gain:.3f} nats a row (s.e. {missed.gain_se:.3f})"
     worth = f"Left-out rows gain {gain} over the formula alone, under ridge."

@@ -21,11 +21,11 @@ from .inputs import Inputs
 
 MOST_PRODUCTS = 80
 MOST_BEND_COLUMNS = 120
-WAVES = 20  # The kernel has a sine and a cosine for each.
+WAVES = 40  # The kernel has a sine and a cosine for each.
 _FREQUENCY = 2.0  # The kernel's length is about half the spread of the inputs.
 
 # The prior variance of each kind of piece, summed over the formula, over the noise's.
-SIZES = {"copy": 1.0, "bend": 0.1, "product": 0.03, "kernel": 0.1}
+SIZES = {"copy": 1.0, "bend": 0.07, "product": 0.02, "kernel": 0.07}
 _TERM_SPREAD = 1.2  # Of the log of the factor by which all of one term's pieces differ from that.
 _PRODUCT_POWER = 0.7  # A product takes this power of each of its terms' factors.
 _LEVELLING = 3.0  # A bend is most likely to be a levelling off, by this ratio of sizes.
@@ -96,7 +96,7 @@ class Added:
         parts.append(soft[self.pairs[0]] * soft[self.pairs[1]])
         if len(self.frequencies):
             phases = self.frequencies @ soft[self.inputs.simple]
-            parts += [np.cos(phases) / WAVES**0.5, np.sin(phases) / WAVES**0.5]
+            parts += [wave(phases) / len(phases) ** 0.5 for wave in (np.cos, np.sin)]
         columns = np.vstack(parts).T
         columns -= self.center
         return columns

@@ -32,7 +32,7 @@ _LEAST_DF = 2.0  # The noise then has a variance, and its mean is well estimated
 _MEAN_SIZE = 0.35  # The prior spread of the log variance along the fitted mean.
 _SKEW = 1.0  # The prior spread of the skew.
 _HOPELESS = 20.0  # A plain fit so many nats behind is dropped: a wild row may have ruined it.
-_PRIOR_ROWS = 4.5, 1.5  # The blend starts as if so many rows had chosen the rich, and the plain.
+_PRIOR_ROWS = 4.0  # The blend starts as if so many rows had chosen each of its two fits.
 
 
 class Flexed(NamedTuple):
@@ -101,14 +101,14 @@ def _freedom(training: Training, inputs: Inputs, model: NoiseModel, sigma: float
 
 def _weighed(gains: Array, counts: Array) -> tuple[float, float, float]:
     """The plain fit's weight, by (11), and the blend's mean gain over it, with a standard error."""
-    weight, rows = _PRIOR_ROWS[1] / sum(_PRIOR_ROWS), counts.sum()
+    weight, rows = 0.5, counts.sum()
     if rows < 2:
         return weight, np.nan, np.nan
     if counts @ gains > _HOPELESS:
         return 0.0, *_mean_and_error(gains, counts)
     for _ in range(30):
         theirs = counts @ special.expit(special.logit(weight) - gains)
-        weight = (theirs + _PRIOR_ROWS[1]) / (rows + sum(_PRIOR_ROWS))
+        weight = (theirs + _PRIOR_ROWS) / (rows + 2 * _PRIOR_ROWS)
     gains = log_sum_exp(_log_weights(weight) + np.array([gains, 0 * gains]))
     return float(weight), *_mean_and_error(gains, counts)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import ShrinkError
-from ..block import Block, Passes
+from ..block import Passes
 from ..hierarchy import fit as engine
 from ..hierarchy.columns import Extra
 from ..hierarchy.component import hierarchy_of
@@ -31,6 +31,7 @@ from .working import (
     about_fit,
     clipped,
     left_out,
+    unchanged,
     working_rows,
 )
 
@@ -151,7 +152,7 @@ def alternate(
     most: int | None = None,
 ) -> Outcome:
     """`learned` is from the rows as they are. `most` caps the nodes of the last fit."""
-    reweighting: Reweighting = _unchanged
+    reweighting: Reweighting = unchanged
     passes: Passes
     if not freedom.law.normal and (tamed := _tamed(training, gaussian.ls)):
         reweighting, reference = tamed
@@ -188,10 +189,6 @@ def _tamed(training: Training, ls: LeastSquares) -> tuple[Reweighting, Array] | 
         return None
     reference = np.zeros(ls.p) if ls.constant is None else middle * ls.constant
     return partial(clipped, low - span, high + span), reference
-
-
-def _unchanged(block: Block) -> Block:
-    return block
 
 
 def _noise(

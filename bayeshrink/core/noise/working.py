@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Indices, Mask
+from ...arrays import Array, Indices, Mask, spans
 from ..block import Block, Passes, T
 from ..hierarchy import held_out
 from ..hierarchy.sampling import ranges, sample_rows, stacked
@@ -18,6 +18,7 @@ from .estimate import Errors, Noise
 MOST_SAMPLED = 10_000  # Each parameter learned from so many rows costs 0.00005 nats a row.
 _MOST_CELLS = 4_000_000  # A sample of wide rows is smaller, to stay within 32 MB.
 _FEWEST_SAMPLED = 2000
+_SHORT = 4096  # Rows.
 _UNKNOWN = 1e12  # The variance of a mean that the other rows say nothing of, over the noise's.
 
 Reweighting = Callable[[Block], Block]
@@ -45,6 +46,10 @@ def with_response(block: Block, y: Array) -> Block:
     matrix = np.array(block.matrix, order="F")
     matrix[:, block.p] = y
     return replace(block, matrix=matrix)
+
+
+def unchanged(block: Block) -> Block:
+    return block
 
 
 def clipped(low: float, high: float, block: Block) -> Block:
@@ -98,6 +103,8 @@ class Held:
 
 @dataclass(frozen=True)
 class Reweighted:
+    """In short blocks, since a model may add hundreds of columns to each."""
+
     passes: Passes
     reweighting: Reweighting
 
@@ -105,13 +112,14 @@ class Reweighted:
         return self.passes.fold(partial(_reweighted, summarise, self.reweighting), merge)
 
     def blocks(self) -> Iterable[Block]:
-        return map(self.reweighting, self.passes.blocks())
+        return _reweighted(iter, self.reweighting, self.passes.blocks())
 
 
 def _reweighted(
     summarise: Callable[[Iterable[Block]], T], reweighting: Reweighting, blocks: Iterable[Block]
 ) -> T:
-    return summarise(map(reweighting, filter(len, blocks)))
+    short = (block.take(run) for block in blocks for run in spans(len(block), 1, _SHORT))
+    return summarise(map(reweighting, short))
 
 
 class Training(NamedTuple):
@@ -136,7 +144,7 @@ class Training(NamedTuple):
         squeezed = np.ptp(inner, axis=0) < 1e-3 * np.ptp(bounds, axis=0)
         if (squeezed := squeezed & (inner[0] < inner[1])).any():
             sample, counts = sample_rows(passes, size, values, np.where(squeezed, inner, bounds))
-        return Training(passes, sample, counts)
+        return Training(Reweighted(passes, unchanged), sample, counts)
 
     @property
     def whole(self) -> bool:
