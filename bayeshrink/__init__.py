@@ -11,7 +11,7 @@ from .core.priors.mixture import ScaleMixture
 from .errors import DataError, FileFormatError, FormulaError, ShrinkError, ShrinkWarning
 from .report.dominance import DominanceReport
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Adaptive",

@@ -19,7 +19,7 @@ def names() -> list[str]:
 
 
 def load(name: str) -> pd.DataFrame:
-    """One of "anes96", "longley", "penguins", "star", "statecrime" and "tecator"."""
+    """One of the data sets that `names` lists."""
     if name not in names():
         raise ShrinkError(f"Unknown data set {name!r}. {suggestion(str(name), names())}")
     return pd.read_csv(_folder() / f"{name}.csv")

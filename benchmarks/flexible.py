@@ -57,7 +57,7 @@ METHODS: dict[str, Method] = {
 
 # A shrinkage spline for each number, with fewer knots or none where the rows are too few.
 MGCV = """
-library(mgcv)
+suppressMessages(library(mgcv))
 for (path in commandArgs(TRUE)) {
   d <- read.csv(path); train <- d[d$train == 1, ]; test <- d[d$train == 0, ]
   inputs <- setdiff(names(d), c("y", "train"))

@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 from tables import print_table
 
+from bayeshrink import ShrinkOLS
+
 sys.path += [str(Path(__file__).parents[1] / "tests" / name) for name in ("hierarchy", "noise")]
 
 import chains
 import flats
 import references
 
-SEEDS = range(100, 110)
+SEEDS, TRIALS = range(100, 110), 2000
 HEADER = ["Model", "Mean, in standard errors", "cdf", "Loss in log score"]
 
 
@@ -45,6 +47,22 @@ def noise() -> Iterator[list[str]]:
         yield row(f"Flexible's variances, {rows} rows", errors)
 
 
+def size() -> Iterator[list[str]]:
+    """Of the 5% test of a predictor that is constant within each of eight groups."""
+    rng = np.random.default_rng(0)
+    for name, counts in [("6 each", [6] * 8), ("2 to 30", [2, 30, 3, 12, 5, 20, 4, 8])]:
+        g, rates = np.repeat(np.arange(8), counts), []
+        for spread in 0, 0.3, 1, 3:
+            rejected = 0
+            for _ in range(TRIALS):
+                y = spread * rng.normal(size=8)[g] + rng.normal(size=len(g))
+                data = {"y": y, "x": rng.normal(size=8)[g], "g": g}
+                rejected += ShrinkOLS.from_formula("y ~ x + (1|g)", data).fit().pvalues["x"] < 0.05
+            rates.append(f"{rejected / TRIALS:.1%}")
+        yield [name, *rates]
+
+
 if __name__ == "__main__":
     print_table("Pooled terms, on 40 rows", HEADER, pooled())
     print_table("Models of the noise", HEADER, noise())
+    print_table("False rejections", ["Rows a group", "Spread 0", "0.3", "1", "3"], size())

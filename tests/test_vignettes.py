@@ -37,7 +37,7 @@ def test_the_quickstart_runs_alone_and_shows_a_gain(tmp_path):
         env=os.environ | {"TMPDIR": str(scratch)},
         text=True,
     )
-    assert "better log score in 20 of 20" in printed
+    assert "better log score in 16 of 20" in printed
     assert not list(here.iterdir())
     (picture,) = scratch.glob("quickstart-*.png")
     assert str(picture) in printed and picture.read_bytes().startswith(b"\x89PNG")

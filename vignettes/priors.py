@@ -29,8 +29,8 @@ formula = "age ~ TVnews + educ + income + selfLR + ClinLR + DoleLR + PID + vote 
 print(ShrinkOLS.from_formula(formula, survey.iloc[::20]).fit().compare_priors().round(3))
 
 # %% [markdown]
-# All three priors beat OLS here, but differences among them are small beside the standard errors.
-# With all 944 rows there is next to nothing to gain.
+# Every prior beats OLS here, and ridge most. With all 944 rows, shrinkage alone has next to nothing
+# to gain. The [flexible prior](flexible.md) still does, because the formula is not quite right.
 
 # %%
 print(ShrinkOLS.from_formula(formula, survey).fit().compare_priors().round(3))
@@ -77,7 +77,7 @@ res.plot_calibration()
 # ## A kernel basis
 #
 # A basis may also have more functions than there are rows. Here 60 Gaussian bumps are fitted to 30
-# simulated points. A formula can call your own functions; `bs(x, df=60)` would give splines.
+# simulated points. A formula can call your own functions; `s(x)` is the ready-made curve.
 
 # %% Sixty Gaussian bumps fitted to thirty points give a smooth curve near the true one
 rng = np.random.default_rng(0)

@@ -5,8 +5,9 @@
 # shrinks the coefficients by an amount that the data choose, and gives the exact predictive
 # distribution of new responses.
 #
-# Can a survey respondent's age be told from their other answers? We fit 48 respondents to the 1996
-# American National Election Study, and keep the other 896 to check the predictions.
+# How conservative does a survey respondent say they are, from 1 to 7, given their other answers? We
+# fit 48 respondents to the 1996 American National Election Study, and keep the other 896 to check
+# the predictions.
 
 # %%
 import pandas as pd
@@ -17,7 +18,7 @@ survey = datasets.load("anes96")
 train = survey.iloc[::20]
 test = survey.drop(train.index)
 
-formula = "age ~ TVnews + educ + income + selfLR + ClinLR + DoleLR + PID + vote + log1p(popul)"
+formula = "selfLR ~ PID + vote + ClinLR + DoleLR + TVnews + age + educ + income + log1p(popul)"
 res = ShrinkOLS.from_formula(formula, train).fit()
 print(res.summary())
 
@@ -36,13 +37,14 @@ ax = res.plot_coefficients(standardize=True)
 # response.
 
 # %%
+print("\nPredictions for three new respondents:")
 print(res.get_prediction(test.head(3)).summary_frame().round(1))
 
 # %% [markdown]
 # ## Did it help?
 #
 # `res.ols` is the least-squares fit of the same model. The log score is the mean log predictive
-# density of the held-out ages; higher is better.
+# density of the held-out answers; higher is better.
 
 
 # %%
@@ -50,12 +52,13 @@ def scores(fit, rows):
     table = fit.get_prediction(rows).summary_frame()
     return {
         "log score": fit.log_score(rows),
-        "RMSE": ((rows.age - table["mean"]) ** 2).mean() ** 0.5,
+        "RMSE": ((rows.selfLR - table["mean"]) ** 2).mean() ** 0.5,
         "95% width": (table.obs_ci_upper - table.obs_ci_lower).mean(),
-        "coverage": rows.age.between(table.obs_ci_lower, table.obs_ci_upper).mean(),
+        "coverage": rows.selfLR.between(table.obs_ci_lower, table.obs_ci_upper).mean(),
     }
 
 
+print("\nOn the 896 held-out respondents:")
 print(pd.DataFrame({"shrunken": scores(res, test), "OLS": scores(res.ols, test)}).T.round(3))
 
 # %% [markdown]
@@ -70,6 +73,7 @@ for start in range(20):
     fit, rest = ShrinkOLS.from_formula(formula, rows).fit(), survey.drop(rows.index)
     found.append(pd.DataFrame({"shrunken": scores(fit, rest), "OLS": scores(fit.ols, rest)}).T)
 wins = sum(table["log score"].idxmax() == "shrunken" for table in found)
+print("\nThe mean over all 20 samples:")
 print((sum(found) / 20).round(3))
 print(f"The shrunken fit has the better log score in {wins} of 20.")
 

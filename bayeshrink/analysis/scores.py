@@ -84,37 +84,28 @@ def _guarantee(fit: Fit) -> str:
 def compare(
     sample: Sample, fits: Mapping[str, Fit], alpha: float, groups: Indices | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table, and the log scores of the independent units, with a column for each prior."""
+    """The table, and each independent unit's share in the error of each prior's log score."""
     low, high = tails(alpha)
     scores = {name: loo(sample, fit, groups).reset_index(drop=True) for name, fit in fits.items()}
     common = np.all([table.log_score.notna() for table in scores.values()], axis=0)
     if common.sum() < 2:
         raise DataError("Too few rows can be predicted from the others to compare priors.")
-    baseline = scores["flat"].log_score[common] if "flat" in scores else np.nan
+    each = pd.DataFrame({name: score.log_score[common] for name, score in scores.items()})
+    means, each = each.mean(), each - each.mean()
+    if groups is not None:  # Rows that were left out together are not independent.
+        each = each.groupby(groups[common]).sum()
+        each *= len(each) / common.sum()
     table = {}
     for name, fit in fits.items():
         score = scores[name][common]
-        gain = score.log_score - baseline
         table[name] = {
-            "log_score": score.log_score.mean(),
-            "gain": gain.mean(),
-            "gain_se": _standard_error(gain, None if groups is None else groups[common]),
+            "log_score": means[name],
+            "gain": means[name] - means.get("flat", np.nan),
+            "gain_se": (each[name] - each.get("flat", np.nan)).sem(),
             "rmse": np.sqrt((score.resid**2).mean()),
             "coverage": score.pit.between(low, high).mean(),
             "shrinkage": fit.posterior.component.shrinkage,
             "rows": len(score),
             "guarantee": _guarantee(fit),
         }
-    each = pd.DataFrame({name: score.log_score[common] for name, score in scores.items()})
-    if groups is not None:
-        each = each.groupby(groups[common]).sum()
-        each *= len(each) / common.sum()
     return pd.DataFrame.from_dict(table, orient="index").rename_axis("prior"), each
-
-
-def _standard_error(gain: pd.Series, groups: Indices | None) -> float:
-    """Of the mean gain. Rows that were left out together are not independent."""
-    if groups is None:
-        return gain.sem()
-    sums = (gain - gain.mean()).groupby(groups).sum(min_count=1)
-    return float(sums.std() * np.sqrt(len(sums)) / len(gain))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from .text import number, wrap
+from .text import wrap
 
 _CLEAR = 2.0  # A lead of fewer standard errors may be chance.
 _TRIFLE = 0.001  # Nats a row: as if the error were 0.1% smaller, which is no reason to switch.
@@ -33,7 +33,8 @@ class Comparison(pd.DataFrame):
     def __repr__(self) -> str:
         if not self._holds():
             return super().__repr__()
-        return f"{self.to_string(float_format=number)}\n\n{wrap(self.recommendation)}"
+        table = self.to_string(line_width=pd.get_option("display.width"))  # With every column.
+        return f"{table}\n\n{wrap(self.recommendation)}"
 
     def _repr_html_(self) -> str | None:
         table = super()._repr_html_()
@@ -56,8 +57,8 @@ def with_recommendation(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFra
 
     Args:
         table: A row for each prior, with its `log_score` and `guarantee`.
-        scores: A column for each prior and a row for each independent part of the data, whose
-            means are the log scores. They give the paired standard errors.
+        scores: A column for each prior and a row for each independent part of the data. They
+            give the paired standard errors.
     """
 
     def lead(one: str, other: str) -> tuple[float, float]:

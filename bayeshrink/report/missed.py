@@ -7,7 +7,7 @@ import numpy as np
 from ..core.flexible.findings import Finding, Missed
 from ..core.problem import Problem
 
-MOST_SAID = 4  # Of each kind of finding.
+MOST_SAID = 3  # Of each kind of finding.
 
 _VERBS = {"rise": "grows with", "fall": "falls with", "change": "varies with"}
 
@@ -28,7 +28,7 @@ def missed_notes(missed: Missed) -> Iterator[str]:
         return
     yield f"What the formula missed: {'; '.join(_clauses(missed.findings))}.{worth}"
     if remedies := list(dict.fromkeys(_remedies(missed.findings))):
-        yield f"To say so in the model, try {_joined(remedies, 2 * MOST_SAID)}."
+        yield f"To say so in the model, try {_joined(remedies, len(remedies))}."
 
 
 def noise_notes(problem: Problem) -> Iterator[str]:
@@ -73,8 +73,8 @@ def _clauses(findings: list[Finding]) -> Iterator[str]:
 
 def _remedies(findings: list[Finding]) -> Iterator[str]:
     """The clearest finding about the noise decides between the mean and the terms."""
-    yield from (f"s({each.terms[0]})" for each in findings if each.kind == "bend")
-    yield from (":".join(each.terms) for each in findings if each.kind == "product")
+    yield from [f"s({each.terms[0]})" for each in findings if each.kind == "bend"][:MOST_SAID]
+    yield from [":".join(each.terms) for each in findings if each.kind == "product"][:MOST_SAID]
     if drivers := [each.terms for each in findings if each.kind in _VERBS]:
         named = " + ".join(terms[0] for terms in drivers if terms)
         yield f'variance="{named if drivers[0] else "mean"}"'

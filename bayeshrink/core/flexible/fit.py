@@ -31,6 +31,9 @@ _MANY_ROWS = 3000  # With more, the mode alone predicts as well.
 _LEAST_DF = 2.0  # The noise then has a variance, and its mean is well estimated.
 _MEAN_SIZE = 0.35  # The prior spread of the log variance along the fitted mean.
 _SKEW = 1.0  # The prior spread of the skew.
+# A row that is left out by formula still has a say in which terms lead, and in the other rows'
+# errors. Against refitting, that flattered its score by this share of what leaving it out cost.
+_DISCOUNT = 0.17
 _HOPELESS = 20.0  # A plain fit so many nats behind is dropped: a wild row may have ruined it.
 _PRIOR_ROWS = 4.0  # The blend starts as if so many rows had chosen each of its two fits.
 
@@ -73,7 +76,9 @@ def learn(
     rich = noise_fit.alternate(training, _rich(plain, added), widened, freedom, most)
 
     assert isinstance(rich.posterior.component, Noisy)
-    ours = held_out.scores(rich.posterior.component, rich.errors)[1]
+    ours = held_out.scores(rich.posterior.component, rich.errors, None, _discount(rich.posterior))[
+        1
+    ]
     theirs = gaussian_held_out.leave_one_out(simple, [sample])[1]
     known = np.isfinite(ours + theirs)
     blend = _weighed(ours[known] - theirs[known], counts[known])
@@ -97,6 +102,12 @@ def _freedom(training: Training, inputs: Inputs, model: NoiseModel, sigma: float
         return asked
     law, size = noise_fit.heavy_law(training, _LEAST_DF), asked.mean_size or _MEAN_SIZE
     return Freedom(law, [*asked.drivers, TermDrivers(inputs)], size, _SKEW)
+
+
+def _discount(rich: Posterior) -> float:
+    """Pooled effects are left out exactly, so their share of the coefficients needs none."""
+    hierarchy = hierarchy_of(rich)
+    return _DISCOUNT * float(hierarchy.effective[0].sum()) / hierarchy.edf
 
 
 def _weighed(gains: Array, counts: Array) -> tuple[float, float, float]:
@@ -165,7 +176,8 @@ def leave_one_out(
     assert isinstance(posterior.component, Blend)
     rich, *others = posterior.component.parts
     alone = replace(posterior, component=rich.component)
-    ours = held_out.leave_one_out(alone, reweighting, passes.blocks(), groups)
+    discount = _discount(alone) if groups is None else 0.0
+    ours = held_out.leave_one_out(alone, reweighting, passes.blocks(), groups, discount)
     if not others:
         return ours
     ((simple, weight, _),) = others

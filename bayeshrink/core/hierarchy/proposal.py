@@ -1,4 +1,4 @@
-"""An approximation to the posterior of r, from which nodes are drawn: equation (9).
+"""An approximation to the posterior of r, from which nodes are drawn.
 
 A log variance's posterior is skewed, since the rows seldom rule out zero. So each dimension has a
 distribution of its own, and only their normal scores are taken to be jointly normal.

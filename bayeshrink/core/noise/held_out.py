@@ -19,6 +19,7 @@ def leave_one_out(
     reweighting: Reweighting,
     blocks: Iterable[Block],
     groups: Indices | None = None,
+    discount: float = 0.0,
 ) -> Array:
     """The residual, log density and cdf of each response: 3 by n, in the response's units.
 
@@ -30,15 +31,19 @@ def leave_one_out(
     gaussian = replace(posterior, component=noisy.gaussian)
     blocks = blocks if groups is None else [stacked(list(blocks))]
     found = (left_out(gaussian, block, reweighting(block), groups) for block in blocks)
-    return np.hstack([scores(noisy, errors, groups) for errors in found])
+    return np.hstack([scores(noisy, errors, groups, discount) for errors in found])
 
 
-def scores(noisy: Noisy, errors: Errors, groups: Indices | None = None) -> Array:
-    """One step of scoring takes each row, or its group, out of the noise's parameters: (8)."""
+def scores(noisy: Noisy, errors: Errors, groups: Indices | None, discount: float) -> Array:
+    """One step of scoring takes each row, or its group, out of the noise's parameters: (8).
+
+    A log density then loses a further `discount` of what leaving the row out has cost it.
+    """
     noise, block = noisy.noise, errors.block
     design = noise.design(block, errors.mean)
     variances = noise.variances(block, design)
-    pulls = own = slopes(design, noise.score(errors, variances))
+    scored = noise.score(errors, variances)
+    pulls = own = slopes(design, scored)
     if groups is not None:
         group = np.unique(groups, return_inverse=True)[1]
         pulls = np.array([np.bincount(group, column) for column in own.T], float).T[group]
@@ -57,4 +62,10 @@ def scores(noisy: Noisy, errors: Errors, groups: Indices | None = None) -> Array
         out[1, run] = noisy.mixing.logpdf(error, *rest)
         out[2, run] = replace(trimmed.predictive(-error, *rest), law=law).cdf(0.0)
     out[1] += np.einsum("ij,ij->i", own[:, TAIL:], moves[:, TAIL:])
+    if discount:
+        blur = errors.variance / (1 + errors.variance / variances * noise.information()[0])
+        miss = out[0] - errors.variance / np.sqrt(variances) * scored.pull
+        for run in spans(len(block), trimmed.nodes):
+            parts = miss[run], blur[run], variances[run], design[run]
+            out[1, run] -= discount * (noisy.mixing.logpdf(*parts) - out[1, run])
     return np.where(unpredictable(errors, variances), np.nan, out)
