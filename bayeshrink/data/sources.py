@@ -88,9 +88,11 @@ class InMemory(Source):
         return summarise(self.chunks(chunk_size))
 
     def chunks(self, size: int) -> Iterator[Chunk]:
-        if self.fingerprint is None:
-            return self.table.chunks(size)
-        return self.fingerprint.in_order([self.table], size)
+        table, fingerprint = self.table, self.fingerprint
+        chunks = fingerprint.in_order([table], size) if fingerprint else table.chunks(size)
+        if len(table) <= size:
+            return chunks
+        return progress(chunks, "Reading", "rows", len(table), lambda chunk: chunk.size)
 
     @cached_property
     def index(self) -> pd.Index:

@@ -21,7 +21,7 @@ def columns():
         "tiny": 1e-20 * rng.random(ROWS),
         "count": rng.integers(0, 9, ROWS),
         "text": rng.choice(np.array(["a", "b", "\ud800", None]), ROWS),
-        "date": np.datetime64("2020", "s") + rng.integers(0, 10**7, ROWS),
+        "date": np.datetime64("2020", "s") + rng.integers(0, 10**7, ROWS).astype("m8[s]"),
         "matrix": rng.normal(size=(ROWS, 3)),
         "mixed": np.array([1] * (ROWS - 1) + ["x"], object),
     }
@@ -51,7 +51,7 @@ EDITS = {
     "a column shifted": lambda d: np.add(d["count"], 1, out=d["count"]),
     "a column sorted": lambda d: d["x"].sort(),
     "a label": lambda d: np.put(d["text"], 5, "c"),
-    "a date": lambda d: np.put(d["date"], 5, d["date"][5] + 60),
+    "a date": lambda d: np.put(d["date"], 5, d["date"][5] + np.timedelta64(60, "s")),
     "a cell of a matrix": lambda d: np.put(d["matrix"], 50_000, 0),
 }
 

@@ -39,7 +39,7 @@ def test_any_time_zone_survives_saving(zone, tmp_path):
     assert_close(predicted, x @ least_squares(x, DATA.price))
 
 
-FAR = np.datetime64("2250-01-01") + 400 * np.arange(N)
+FAR = np.datetime64("2250-01-01") + np.arange(N) * np.timedelta64(400, "D")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...arrays import Array, Indices
 from .proposal import Proposal
+from .sampling import spread_points
 from .search import Peak, find_peak
 from .system import System
 
@@ -164,6 +165,8 @@ def _recombined(features: Array, weights: Array) -> tuple[Indices, Array]:
     u = u[:, s > 1e-7 * s[0]]
     if u.shape[1] >= len(weights):
         return np.arange(len(weights)), weights
-    found = root * nnls(u.T, u.T @ root, maxiter=100 * len(weights))[0]
+    # Symmetric nodes tie, and rounding would choose among them. Uneven lengths choose instead.
+    lengths = 1 + spread_points(len(weights), 1)[:, 0] / 100
+    found = root * lengths * nnls(u.T * lengths, u.T @ root, maxiter=100 * len(weights))[0]
     chosen = np.flatnonzero(found > 0)
     return chosen, found[chosen] / found[chosen].sum()

@@ -1,10 +1,12 @@
 """The mode of the posterior of r and its curvature there, by Newton's method."""
 
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
+from ...progress import progress
 from .system import Solved, System
 
 _STEP = 1e-4  # Of a finite difference in r.
@@ -31,7 +33,7 @@ class _Point(NamedTuple):
 
 def find_peak(system: System, start: Array) -> Peak:
     point = _examine(system, start, None)
-    for _ in range(200):
+    for _ in progress(islice(count(), 200), "Seeking the variances"):
         values, vectors = np.linalg.eigh(point.curvature + np.diag(_prior(system, point.r)[2]))
         values = np.maximum(np.abs(values), _FLATTEST)
         step = vectors @ (vectors.T @ point.gradient / values)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ...arrays import Array, spans
+from ...progress import progress
 from ..linear.cholesky import cholesky, inverses
 from .elimination import Eliminated
 from .scales import Variances, runs_of
@@ -160,7 +161,7 @@ class System:
         cells = (self.width + 1) ** 2
         if self.eliminated:
             cells += self.eliminated.own[0].size * (self.width + 1)
-        return spans(nodes, cells, 2**17)
+        return progress(spans(nodes, cells, 2**17), "Integrating", "nodes", nodes, _length)
 
     def evidence(self, r: Array) -> tuple[Array, Array]:
         """The log evidence and S at each node."""
@@ -253,6 +254,10 @@ class System:
                 moment[:, b, a] = moment[:, a, b]
             found[self.largest] = moment
         return [found[i] for i in range(len(found))]
+
+
+def _length(run: slice) -> int:
+    return run.stop - run.start
 
 
 def precision_of(roots: Array) -> Array:

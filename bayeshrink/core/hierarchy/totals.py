@@ -58,7 +58,9 @@ class Overlap(NamedTuple):
     def summed(parts: Sequence["Overlap"]) -> "Overlap":
         rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
         shape = rows.max(initial=0) + 1, columns.max(initial=0) + 1
-        total = sparse.csr_array((values, (rows, columns)), shape).tocoo()
+        total = sparse.csr_array((values, (rows, columns)), shape)
+        total.sum_duplicates()  # scipy 1.13.0 leaves that undone.
+        total = total.tocoo()
         return Overlap(total.row.astype(np.intp), total.col.astype(np.intp), total.data)
 
 
