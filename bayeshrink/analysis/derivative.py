@@ -29,6 +29,7 @@ _FOURTH, _THIRD = (
     np.pad(np.linalg.inv(_NODES[:k, None] ** np.arange(1, k + 1))[0], (0, 4 - k)) for k in (4, 3)
 )
 _AGREEMENT = 1e-7  # Between the two formulas. The fourth order's own error is far smaller.
+_NOISY = 1e-4  # This will do where a term magnifies rounding, and a shorter step is no better.
 _ROUNDING = 200 * np.finfo(float).eps  # The formulas magnify a term's rounding about 50 times.
 _ROUNDS = 16  # Each shortens the step 16 times.
 
@@ -60,6 +61,7 @@ def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functi
     if np.isnan(x).any():
         raise DataError(f"{name!r} has no slope where it is missing. Pass the other rows as data=.")
     found, pending = np.zeros_like(start), np.ones(chunk.size, bool)
+    least = np.full(chunk.size, np.inf)  # Each row's best disagreement so far.
     # One value says nothing of the units. Too long a step is put right, and too short a one is not.
     reach = max(np.abs(x).max(), 1e-3 if x.min() == x.max() else 0.0, 2**20 * line.tick)
     step, typical = 2.0 ** np.floor(np.log2(reach) - 10), np.full(start.shape[1], np.nan)
@@ -81,19 +83,26 @@ def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functi
         changes = np.array([each[:, moving] - base[:, moving] for _, each in points]) / step
         slope, error = np.tensordot([_FOURTH, _FOURTH - _THIRD], changes, 1)
         if inside.any():  # Against this, from its longest step, a column's small slopes are judged.
-            size = np.abs(changes[-1, inside]).mean(axis=0)
-            typical[moving] = np.where(np.isnan(typical[moving]), size, typical[moving])
+            usual = np.abs(changes[-1, inside]).mean(axis=0)
+            typical[moving] = np.where(np.isnan(typical[moving]), usual, typical[moving])
         # Terms see times as fractions of a day, so those are rounded on the way in too.
         noise = np.abs(start[:, moving]).max(axis=0) + np.abs(x[rows, None] * slope) * line.tick
-        allowed = _AGREEMENT * np.fmax(np.abs(slope), typical[moving])
-        settled = inside & (np.abs(error) <= allowed + _ROUNDING * noise / abs(step)).all(axis=1)
-        found[np.ix_(rows[settled], moving)], pending[rows[settled]] = slope[settled], False
+        excess = np.maximum(np.abs(error) - _ROUNDING * noise / abs(step), 0.0)
+        size = np.maximum(np.fmax(np.abs(slope), typical[moving]), np.finfo(float).tiny)
+        with np.errstate(over="ignore"):
+            miss = np.where(inside, (excess / size).max(axis=1, initial=0.0), np.inf)
+        better = miss < least[rows]
+        found[rows[better]], least[rows[better]] = 0.0, miss[better]
+        found[np.ix_(rows[better], moving)] = slope[better]
+        pending[rows[miss <= _AGREEMENT]] = False
         return True
 
     for _ in range(_ROUNDS):
+        before = least.copy()
         forward, backward = attempt(pending, step), attempt(pending, -step)
         if not (forward or backward):  # The terms' domain ends near both ends of the data.
             attempt(pending & (x <= np.median(x[pending])), step)
+        pending &= (least < before) | (least > _NOISY)
         if not pending.any():
             return _unflattened(found * line.per_unit, here)
         step /= 16

@@ -40,6 +40,7 @@ BUILT_IN: dict[str, Any] = {
     "TRUE": True,
     "FALSE": False,
     "np": np,
+    "pd": pd,
 }
 
 # Functions that a caller may well have imported, and what serves in their place.

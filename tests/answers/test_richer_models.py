@@ -15,6 +15,7 @@ MODELS = {
     "pooled": ("arm * site + age + (age|ward) + (1|week)", {}),
     "flexible": ("arm + site + age + w + (1|ward)", {"prior": "flexible"}),
     "noisy": ("arm * age + C(ward)", {"noise": "t", "variance": "age"}),
+    "surface": ("arm + s(age, w) + (1|ward)", {}),
     "curved": ("arm + site + s(age, by=arm) + (1|ward)", {}),
 }
 

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import pandas as pd  # noqa: F401
 import pytest
 from fits import DATA, NEW
 from numpy.testing import assert_allclose
