@@ -2,6 +2,8 @@
 
 import difflib
 import importlib
+import inspect
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -28,6 +30,14 @@ class FileFormatError(ShrinkError):
 
 class ShrinkWarning(UserWarning):
     """Part of a result is NaN or absent, for the reason given."""
+
+
+def warn(message: str) -> None:
+    """As from the caller's own line, so that each place gets its warning."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ShrinkWarning, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

@@ -15,7 +15,7 @@ LAYERS = [
     *("core.numerics", "core.linear", "core.block", "core.structure", "core.priors"),
     *("core.posterior", "core.hierarchy", "core.problem", "core.richer"),
     *("core.noise", "core.flexible", "core.learned_noise", "core.fit"),
-    *("core.leave_one_out", "core.decision"),
+    *("core.leave_one_out", "core.refits", "core.decision"),
     *("data", "formula", "sample", "analysis", "storage", "report", "api", "sklearn"),
 ]
 TREES = {

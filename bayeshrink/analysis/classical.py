@@ -43,6 +43,11 @@ def robust_inference(
     if cov_type == "nonrobust":
         return fit.inference if use_t is None or use_t else replace(fit.inference, df=np.inf)
     require_ordinary(sample, f"cov_type={cov_type!r}")
+    if fit.problem.models_noise:
+        raise ShrinkError(
+            f"cov_type={cov_type!r} is for least squares, and noise= and variance= replace that "
+            "with a model of the noise, which has its own tests. Use one or the other."
+        )
     fit.require_ols(f"cov_type={cov_type!r}")
     ls = fit.ls
     if not ls.df:

@@ -11,9 +11,11 @@ import pandas as pd
 from ..arrays import Array, Indices, tails
 from ..core.block import Block
 from ..core.fit import Fit
+from ..core.learned_noise import NoiseFit
 from ..core.leave_one_out import leave_one_out
 from ..core.posterior.posterior import Posterior
 from ..core.priors.builtin import NAMED, Prior, as_prior
+from ..core.refits import refit_large_groups
 from ..errors import DataError
 from ..sample.rows import NewRows
 from ..sample.sample import Sample
@@ -47,7 +49,10 @@ def loo(sample: Sample, fit: Fit, groups: Indices | None) -> pd.DataFrame:
     for block in rows.blocks():
         observed[block.where] = block.y + block.offset
     left_out = fit.richer.leave_one_out if fit.richer else partial(leave_one_out, fit)
-    resid, log_score, pit = left_out(rows, groups)
+    scores = left_out(rows, groups)
+    if groups is not None and isinstance(fit.richer, NoiseFit):
+        refit_large_groups(fit, rows.blocks(), groups, scores)
+    resid, log_score, pit = scores
     columns = {"observed": observed, "mean": observed - resid, "resid": resid}
     return pd.DataFrame(columns | {"log_score": log_score, "pit": pit}, rows.index)
 
@@ -89,7 +94,11 @@ def compare(
     scores = {name: loo(sample, fit, groups).reset_index(drop=True) for name, fit in fits.items()}
     common = np.all([table.log_score.notna() for table in scores.values()], axis=0)
     if common.sum() < 2:
-        raise DataError("Too few rows can be predicted from the others to compare priors.")
+        why = " A group cannot be if it has a level of a factor to itself: pool that, as (1|g)."
+        raise DataError(
+            "Too few rows can be predicted from the others to compare priors."
+            + (why if groups is not None else "")
+        )
     each = pd.DataFrame({name: score.log_score[common] for name, score in scores.items()})
     means, each = each.mean(), each - each.mean()
     if groups is not None:  # Rows that were left out together are not independent.

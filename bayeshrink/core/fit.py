@@ -139,7 +139,10 @@ class Fit:
         if isinstance(self.richer, FlexibleFit):
             functionals = self.richer.without_added(functionals)
         whole, lost = self.flat.richer.tests(functionals), 0 * tests.estimate  # NaN if aliased.
-        return Tests(whole.estimate + lost, whole.se + lost, whole.df)
+        # A combination of the coefficients alone keeps the test that they give it.
+        beyond = functionals.reach_past(self.ls.p)
+        parts = whole.estimate + lost, whole.se + lost, whole.df
+        return Tests(*(np.where(beyond, *pair) for pair in zip(parts, tests, strict=True)))
 
     def require_theory(self, what: str) -> None:
         """Refuse a model that the paper's theory of risk does not cover."""
@@ -154,8 +157,9 @@ class Fit:
     def require_ols(self, what: str) -> None:
         if not self.has_ols:
             raise DataError(
-                f"{what} needs least squares, which does not exist here: {self.ls.n} rows for "
-                f"{self.ls.p} coefficients leave {_LACK[self.case]}. Use loo() to judge the fit."
+                f"{what} needs least squares, which does not exist here: with {self.ls.n} rows for "
+                f"{self.ls.p} coefficients, the data have {_LACK[self.case]}. Use loo() to judge "
+                "the fit."
             )
 
 
@@ -174,7 +178,7 @@ def choose_prior(problem: Problem, ls: LeastSquares) -> tuple[Prior, Case, str |
         return prior, case, None
     if problem.prior is not None:
         raise _too_few_rows(ls, case, 'Use more rows, fewer terms, or prior="ridge".')
-    return Ridge(), Case.of(problem, ls, proper=True), f"the rows leave {_LACK[case]}"
+    return Ridge(), Case.of(problem, ls, proper=True), f"the data have {_LACK[case]}"
 
 
 def solve(

@@ -85,10 +85,14 @@ class NoiseFit(Richer):
         return self.reweighting or self.learn(self.plain, passes)._reweighting(passes)
 
     def inference(self, aliasing: Aliasing) -> Inference:
-        return inference.approximate_inference(self.posterior, aliasing)
+        return inference.approximate_inference(
+            self.posterior, aliasing, self.state.weighted.noise.df
+        )
 
     def tests(self, functionals: Functionals) -> Tests:
-        return inference.approximate_tests(self.posterior, functionals)
+        return inference.approximate_tests(
+            self.posterior, functionals, self.state.weighted.noise.df
+        )
 
     def shares(self, alpha: float) -> list[tables.Share]:
         structure, learned = self.plain.problem.terms.structure, self.state.weighted.noise

@@ -1,6 +1,5 @@
 """From a formula and its training data to a Design."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,7 +15,7 @@ from ..data.sources import (
     is_partitioned,
     open_source,
 )
-from ..errors import DataError, FormulaError, ShrinkWarning, listing
+from ..errors import DataError, FormulaError, listing, warn
 from .binding import Bound, Scope
 from .build_richer import with_richer_terms
 from .design import Design, Factor, used_columns
@@ -93,11 +92,9 @@ def _warn_of_single_levels(outlines: list[Outline], layout: list[TermInfo]) -> N
     single = {i: each.levels for i, each in enumerate(outlines) if len(each.levels or ()) == 1}
     for i, levels in single.items():
         if levels and any(i in term.factors and not term.columns for term in layout):
-            warnings.warn(
+            warn(
                 f"{outlines[i].name!r} has only one level, {levels[0]!r}, in the rows fitted, so "
-                "it has no coefficient. Leave it out of the formula.",
-                ShrinkWarning,
-                stacklevel=4,
+                "it has no coefficient. Leave it out of the formula."
             )
 
 

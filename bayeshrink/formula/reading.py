@@ -149,6 +149,12 @@ class Reading:
         if not isinstance(text, str):
             raise FormulaError("it must be 'mean', or a formula's right side such as 'x + g'.")
         right = self._parse(list(tokenize(text.strip().removeprefix("~"), self._scope.columns)))
+        for atom in (atom for term in right.listed() for atom in term):
+            if isinstance(atom, Bar) or self._curve_arguments(atom):
+                raise FormulaError(
+                    f"it cannot have a pooled term or a curve, such as {atom.name!r}. Write C(g) "
+                    "or ns(x, 3), which are shrunk there too."
+                )
         self.variance = [self._plain(term, "the variance") for term in right.listed()]
         predictors = {i for term, _ in self._terms for i in term}  # Such as a lagged response.
         for i in {i for term in self.variance for i in term} - predictors:

@@ -204,11 +204,15 @@ def _concluded(
 
 
 def no_rows(source: Source) -> DataError:
-    """The error for data with nothing to fit, naming the columns with the most gaps."""
+    cause = gaps_by_column(source)
+    return DataError(f"There are no complete rows with a positive weight to fit.{cause}")
+
+
+def gaps_by_column(source: Source) -> str:
+    """A sentence that names the columns with the most, after a space; or nothing."""
     gaps = source.fold(_count_gaps, lambda a, b: a + b, 2**12)
     worst = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.most_common(3))
-    cause = f" Rows with missing values: {worst}." if worst else ""
-    return DataError(f"There are no complete rows with a positive weight to fit.{cause}")
+    return f" Rows with missing values: {worst}." if worst else ""
 
 
 def _count_gaps(chunks: Iterable[Chunk]) -> Counter[str]:

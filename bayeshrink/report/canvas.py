@@ -29,6 +29,12 @@ def label(text: object, width: int = 36) -> str:
     return textwrap.fill(line, width, max_lines=4).replace("$", r"\$")
 
 
+def tick(text: object, width: int = 36) -> str:
+    """The same on one line, so that it cannot run into its neighbours."""
+    line = one_line(str(text))
+    return (line if len(line) <= width else f"{line[: width - 1]}…").replace("$", r"\$")
+
+
 def legend(ax: Any) -> None:
     """Above the axes, where it can hide no data, and in two columns if there is room."""
     margin = max((text.get_window_extent().width for text in ax.get_yticklabels()), default=0)

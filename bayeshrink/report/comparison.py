@@ -81,7 +81,11 @@ def with_recommendation(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFra
         reason = f"It clearly beats {first}, {by(choice, first)}"
         reason += ", but has no guarantee." if table.guarantee[choice] == "none" else "."
     elif choice != first:
-        reason = "Every safer or simpler prior is clearly beaten, and this one is not."
+        rival = next(other for other in ranked if beats(other, first))
+        reason = (
+            f"{rival} clearly beats {first}, {by(rival, first)}. Of the priors that none clearly "
+            "beats, this is the safest or simplest."
+        )
     else:
         merit = "has the guarantee" if guaranteed else "is the simplest"
         reason = f"It {merit}, and " + (

@@ -10,7 +10,7 @@ from ..arrays import Indices
 from ..core.fit import Fit
 from ..errors import ShrinkError, suggestion
 from ..sample.sample import Sample
-from .canvas import BLUE, GREY, ORANGE, axes, label, legend
+from .canvas import BLUE, GREY, ORANGE, axes, label, legend, tick
 from .text import coverage
 
 MOST_SHOWN = 30  # Rows of a plot that can each have a label.
@@ -82,7 +82,7 @@ def _rows(ax: Any, index: pd.Index) -> Any:
     count, few = len(index), len(index) <= MOST_SHOWN
     ax = axes(ax, height=1.4 + 0.2 * max(count, 4) if few else 4.0)
     names = [":".join(map(str, key)) if isinstance(key, tuple) else key for key in index]
-    ax.set_yticks(range(count) if few else [], [*map(label, names)] if few else [])
+    ax.set_yticks(range(count) if few else [], [*map(tick, names)] if few else [])
     ax.set_ylim(count - 0.5 + 0.02 * count, -0.5 - 0.02 * count)
     ax.locator_params("x", nbins=6)
     return ax

@@ -22,7 +22,7 @@ def missed_notes(missed: Missed) -> Iterator[str]:
     worth = f"Left-out rows gain {gain} over the formula alone, under ridge."
     worth = "" if np.isnan(missed.gain) else f" {worth}"
     if not missed.findings:
-        diffuse = missed.gain > 3 * missed.gain_se and missed.gain > 0.01
+        diffuse = missed.gain > 2 * missed.gain_se and missed.gain > 0.01
         what = "No one thing stands out as missed" if diffuse else "Nothing was clearly missed"
         yield f"{what} by the formula.{worth}"
         return

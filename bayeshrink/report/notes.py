@@ -14,6 +14,8 @@ from .fresh_rows import fresh_rows_note
 from .missed import missed_notes, noise_notes
 from .text import percent
 
+_ASTRAY = 1.5  # Times least squares' RSS. Weights alone seldom add a tenth.
+
 
 def notes(sample: Sample, fit: Fit) -> list[str]:
     if fit.richer:
@@ -27,6 +29,11 @@ def notes(sample: Sample, fit: Fit) -> list[str]:
     return [*first, " ".join(_shrinkage(fit)), *_claims(sample, fit), *_data(sample, fit)]
 
 
+def classical_name(fit: Fit) -> str:
+    """Of the fit that gives the tests."""
+    return "Flat" if fit.problem.beyond_theory else "OLS"
+
+
 def _richer(fit: Fit) -> Iterator[str]:
     if isinstance(fit.richer, FlexibleFit):
         yield from missed_notes(fit.richer.missed)
@@ -35,6 +42,12 @@ def _richer(fit: Fit) -> Iterator[str]:
     if fit.problem.structured:
         yield " ".join(_pooling(fit))
     yield from noise_notes(fit.problem)
+    if fit.problem.variance and statistics.ssr(fit) > _ASTRAY * fit.ls.rss > 0 and fit.has_ols:
+        yield (
+            "The fitted values lie much further from the responses than least squares' do. Rows "
+            "that the formula does not suit may have been taken for noisy ones: see "
+            'plot_residuals(), or prior="flexible".'
+        )
     yield (
         "The paper's minimax guarantee does not cover this model, and its variances are integrated "
         "out numerically. compare_priors() shows how well it predicts."

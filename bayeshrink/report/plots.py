@@ -13,6 +13,7 @@ from ..errors import DataError, ShrinkError, suggestion
 from ..sample.sample import Sample
 from .canvas import BLUE, GREEN, GREY, ORANGE, axes, label, legend
 from .dominance import DominanceReport
+from .notes import classical_name
 from .text import coverage
 
 MOST_COEFFICIENTS = 30
@@ -27,7 +28,7 @@ def coefficients(
     layers = [(f"Shrunken, {coverage(alpha)} credible", shrunken, BLUE, "o")]
     if fit.has_ols:
         ols = statistics.ols_estimates(fit, alpha)
-        layers.append((f"OLS, {coverage(alpha)} confidence", ols, ORANGE, "s"))
+        layers.append((f"{classical_name(fit)}, {coverage(alpha)} confidence", ols, ORANGE, "s"))
 
     ticks = [label(sample.design.names[j]) for j in shown]
     longest = max(len(line) for tick in ticks for line in tick.split("\n"))

@@ -9,7 +9,7 @@ from ..analysis.profile import Points, Profile, places
 from ..analysis.variables import shown
 from ..arrays import Array
 from ..sample.sample import Sample
-from .canvas import BLUE, GREY, ORANGE, PALETTE, axes, label, legend
+from .canvas import BLUE, GREY, ORANGE, PALETTE, axes, label, legend, tick
 from .text import coverage
 
 _MARKERS, _DASHES = "Dos^v", ("-", "--", "-.", ":")
@@ -113,7 +113,7 @@ def _x_axis(ax: Any, along: pd.Index, seen: pd.Series, discrete: bool, width: fl
     days = along.dtype.kind == "m" and not discrete
     ax.set_xlabel(label(f"{along.name}, days" if days else along.name, 50))
     if discrete:
-        ticks = [label(shown(level), 18) for level in along]
+        ticks = [tick(shown(level), 24) for level in along]
         crowded = len(ticks) * (max(map(len, ticks)) + 1) > 50
         ax.set_xticks(range(len(ticks)), ticks, rotation=90 if crowded else 0)
         jitter = np.random.default_rng(0).uniform(-0.36, 0.36, len(seen)) * width

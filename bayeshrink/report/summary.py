@@ -12,7 +12,7 @@ from ..core.fit import Fit
 from ..sample.means import MeansSample
 from ..sample.sample import Sample
 from . import means
-from .notes import notes
+from .notes import classical_name, notes
 from .table import Cells, Table
 from .text import WIDTH, coverage, justified, latex, number, one_line, percent, to_csv, wrap
 
@@ -48,15 +48,11 @@ def _overview(sample: Sample, fit: Fit) -> Cells:
         ("Effective coefficients:", f"{found.edf:.2f}"),
         ("Noise s.d.:" if estimated else "Noise s.d. (known):", number(found.scale**0.5)),
         (
-            f"Prob ({_classical(fit)} F-statistic):",
+            f"Prob ({classical_name(fit)} F-statistic):",
             f"{statistics.overall_f(fit)[1]:.3g}" if fit.has_ols else "none",
         ),
     ]
     return [[*a, *b] for a, b in zip(left, right, strict=True)]
-
-
-def _classical(fit: Fit) -> str:
-    return "Flat" if fit.problem.beyond_theory else "OLS"
 
 
 def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
@@ -73,7 +69,7 @@ def _coefficients(sample: Sample, fit: Fit, alpha: float) -> Table:
         columns += estimates(statistics.ols_estimates(fit, alpha))
         test = "P>|z|" if np.isinf(fit.inference.tests().df).all() else "P>|t|"
         columns.append([test, *(f"{p:.3f}" for p in fit.inference.tests().pvalue())])
-        groups[f"{_classical(fit)}, {coverage(alpha)} confidence"] = 4
+        groups[f"{classical_name(fit)}, {coverage(alpha)} confidence"] = 4
     return Table([list(row) for row in zip(*columns, strict=True)], groups)
 
 

@@ -1,6 +1,5 @@
 """Rows that can be read any number of times, as blocks of numbers: fitted ones, and new ones."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from ..core.posterior.component import Draws
 from ..core.posterior.posterior import Posterior
 from ..data.frames import Chunk, aligned
 from ..data.sources import InMemory, Source
-from ..errors import ShrinkWarning, listing
+from ..errors import listing, warn
 from ..formula.design import Design
 
 
@@ -184,18 +183,14 @@ def _screened(
         if len(block):
             yield block
     if lost:
-        _warn(
+        warn(
             f"{lost:,} new row(s) are left out: they depend on a coefficient that least "
             "squares cannot estimate from the training rows, among "
             f"{listing(names[j] for j in aliasing.aliased)}."
         )
     if moved:
-        _warn(
-            f"{listing(names[j] for j in sorted(moved))} never varied in the training rows, but "
-            "does in the new ones. Its effect is unknown, and predictions and intervals leave it "
-            "out. To allow for it, fit rows in which it varies, or state a Ridge(penalty)."
+        warn(
+            "Some columns vary in the new rows, but never varied in the training rows: "
+            f"{listing(names[j] for j in sorted(moved))}. Predictions and intervals leave out "
+            "their unknown effects. Fit rows in which they vary, or state a Ridge(penalty)."
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ShrinkWarning, stacklevel=3)

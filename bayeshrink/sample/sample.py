@@ -1,6 +1,5 @@
 """A design, its totals, and its rows if they are at hand."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,14 +16,15 @@ from ..core.linear.triangle import Triangle
 from ..data.columns import as_labels
 from ..data.frames import read_weights
 from ..data.sources import InMemory, Source
-from ..errors import DataError, ShrinkError, ShrinkWarning
+from ..errors import DataError, ShrinkError, warn
 from ..formula.design import Design
 from ..formula.new_rows import new_source
-from ..formula.survey import no_rows
+from ..formula.survey import gaps_by_column, no_rows
 from .rows import NewRows, Rows, TrainingRows
 from .spare import SpareColumns
 from .totals import Totals
 
+_LOPSIDED = 4  # With so many rows lost for each one kept, the loss is seldom meant.
 _TYPICAL = 5  # Against weights this many times larger or smaller, a default of 1 is suspect.
 
 
@@ -86,11 +86,9 @@ class Sample:
         weights = self.weight_column if weights is None else weights
         typical = np.exp(self.ls.triangle.log_weights / self.ls.n)
         if weights is None and not 1 / _TYPICAL <= typical <= _TYPICAL:
-            warnings.warn(
+            warn(
                 f"The new rows get a weight of 1, but the training rows' were typically "
-                f"{typical:.3g}. That sets the noise of a new response, so pass weights=.",
-                ShrinkWarning,
-                stacklevel=4,
+                f"{typical:.3g}. That sets the noise of a new response, so pass weights=."
             )
         source = new_source(self.design, data, weights, scored, once)
         return NewRows(self.design, source, aliasing, scored, unseen)
@@ -151,10 +149,13 @@ def read_sample(
     totals = source.fold(partial(Totals.of, design, missing), Totals.merge, design.chunk_size)
     if not totals.triangle.rows:
         raise no_rows(source)
-    ls, column = (
-        totals.least_squares(len(design.names)),
-        weights if isinstance(weights, str) else None,
-    )
+    if totals.incomplete > _LOPSIDED * totals.triangle.rows:
+        warn(
+            f"Only {totals.triangle.rows:,} rows are complete, and {totals.incomplete:,} are left "
+            f"out.{gaps_by_column(source)} Fill those columns, or leave them out of the formula."
+        )
+    ls = totals.least_squares(len(design.names))
+    column = weights if isinstance(weights, str) else None
     return Sample(design, ls, totals.incomplete, weights is not None, column, source, spare)
 
 

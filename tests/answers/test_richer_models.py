@@ -78,3 +78,8 @@ def test_anova_allows_for_the_groups_and_statsmodels_is_refused():
         res.to_statsmodels()
     with pytest.raises(ShrinkError, match=r"Write C\(g\)"):
         ShrinkOLS.from_formula("y ~ s(age)", DATA).fit(cov_type="HC1")
+
+
+def test_one_quantity_gets_one_test():
+    res = fit("arm + (arm|site:week)", DATA)
+    assert_allclose(res.contrasts("arm", average="levels"), res.tidy()[1:], 1e-6)

@@ -103,7 +103,7 @@ def test_a_column_that_never_varied_gets_no_effect_and_no_interval(value):
     assert_allclose(res.bse.dropna(), without.bse)
     want = without.get_prediction(DATA[:3]).summary_frame()
     assert_allclose(res.get_prediction(DATA[:3].assign(law=value)).summary_frame(), want)
-    with pytest.warns(ShrinkWarning, match="'law' never varied"):
+    with pytest.warns(ShrinkWarning, match="never varied in the training rows: 'law'"):
         assert_allclose(res.get_prediction(DATA[:3].assign(law=100)).summary_frame(), want)
 
 

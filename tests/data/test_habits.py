@@ -1,6 +1,7 @@
 """What users of R and statsmodels type out of habit."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from designs import regression
@@ -53,3 +54,10 @@ def test_a_default_weight_unlike_the_training_weights_is_flagged():
         default = res.get_prediction(ROWS)
     assert_allclose(default.se_obs, res.get_prediction(ROWS, weights=1).se_obs)
     assert_allclose(res.predict(ROWS), default.predicted_mean)
+
+
+def test_losing_most_rows_names_the_column_at_the_callers_line():
+    data = pd.DataFrame({"y": np.sin(np.arange(60)), "x": np.arange(60.0)})
+    with pytest.warns(ShrinkWarning, match="Only 6 rows.*'rare' in 54") as caught:
+        ShrinkOLS.from_formula("y ~ x + rare", data.assign(rare=data.y[::10] ** 2))
+    assert caught[0].filename == __file__

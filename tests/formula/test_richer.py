@@ -183,7 +183,7 @@ def test_refusals_name_the_term_and_the_remedy(right, message):
     "variance, message",
     [
         ("log(y)", "uses the response"),
-        ("(1|g)", "term of its own"),
+        ("(1|g)", "cannot have a pooled term"),
         ("xx", "no column"),
         (3, "must be"),
     ],

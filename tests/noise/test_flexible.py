@@ -136,3 +136,24 @@ def test_the_plot_sets_the_noise_on_the_responses_scale(res):
     assert_allclose(noise, sizes["size"][sizes.kind == "noise"] * typical[0])
     assert ax.get_yticklabels()[-1].get_text().startswith("tails: t on")
     plt.close("all")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_columns_of_noise_give_no_false_gain(seed):
+    rng = np.random.default_rng(seed)
+    res = ShrinkOLS(rng.normal(size=50), np.c_[np.ones(50), rng.normal(size=(50, 500))]).fit()
+    table = res.compare_priors()
+    assert table.recommended == "ridge" and (table.rows == 50).all()
+    assert res.with_prior("flexible").scale == pytest.approx(res.scale, rel=0.5)
+
+
+def test_under_skewed_noise_a_mean_is_about_as_unsure_as_least_squares():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    res = flexible({"x": x, "y": x + rng.exponential(size=400)}, "y ~ x")
+    table, draws = res.tidy(), res.sample_params(4000, 0)
+    assert_allclose(table.se, table.ols_se, rtol=0.25)
+    assert_allclose([draws.std(), (table.upper - table.lower) / 3.93], [table.se] * 2, rtol=0.05)
+    assert_allclose(np.sqrt(np.diag(res.cov_params())), table.se)
+    prediction = res.get_prediction({"x": [2.0]})
+    assert_allclose(np.mean(prediction.rvs(20_000, 0) < prediction.ppf(0.05)), 0.05, atol=0.006)

@@ -121,3 +121,48 @@ def test_no_guarantee_is_claimed(res):
     assert "guarantee does not cover" in " ".join(str(res.summary()).split())
     with pytest.raises(ShrinkError, match="compare_priors"):
         res.dominance()
+
+
+@pytest.mark.parametrize("options", [{"prior": "flexible"}, {"variance": "heating", "noise": "t"}])
+def test_a_level_with_no_noise_does_not_spoil_the_others(options):
+    data = flats(90, bend=0)
+    data["rent"] = (5 + data.rent).where(data.heating != "gas", 0.0)
+    found = fit("rent ~ heating", data, **options).means("heating")
+    groups = data.groupby("heating").rent
+    assert (abs(found.estimate - groups.mean()) < groups.sem() + 0.01).all()
+    assert_allclose(found.se[1:], groups.sem()[1:], rtol=0.3)
+
+
+def test_a_joint_density_of_many_rows_is_near_the_chain_of_refits():
+    options = {"noise": "t", "variance": "floor", "prior": "flat"}
+    data = flats(120, bend=0, spread=0.4, df=3)
+    data.loc[60:, "rent"] += 2 * (data.rent - data["mean"])  # The new rows teach a larger noise.
+    prediction = fit(data=data[:60], **options).get_prediction(data[60:])
+    chain = sum(fit(data=data[:i], **options).log_score(data[i : i + 1]) for i in range(60, 120))
+    assert prediction.logpdf(data.rent[60:]).sum() < chain - 15
+    assert prediction.joint_logpdf(data.rent[60:]) == pytest.approx(chain, abs=2.5)
+
+
+@pytest.mark.parametrize("formula, options", MODELS.values(), ids=MODELS)
+def test_a_few_large_groups_are_refitted(formula, options):
+    data = DATA.assign(street=DATA.street % 4, rent=DATA.rent + 8 * (DATA.street % 4 == 0))
+    others, own = data[data.street > 0], data[data.street == 0]
+    found = fit(formula, data, **options).loo(groups="street").log_score[own.index].mean()
+    assert found == pytest.approx(fit(formula, others, **options).log_score(own), rel=0.01)
+
+
+def test_a_small_noisy_group_gets_few_degrees_of_freedom():
+    y = np.random.default_rng(0).normal(size=25) * np.repeat([4, 1], [5, 20])
+    row = fit("y ~ t", {"y": y, "t": np.repeat([1, 0], [5, 20])}, variance="t").tidy().loc["t"]
+    assert (row.ols_upper - row.ols) / row.ols_se > stats.t.ppf(0.975, 8)
+
+
+def test_robust_errors_are_refused_beside_a_model_of_the_noise():
+    with pytest.raises(ShrinkError, match="one or the other"):
+        ShrinkOLS.from_formula(FORMULA, DATA, noise="t").fit(cov_type="HC3")
+
+
+def test_weights_that_lead_the_mean_astray_get_a_note():
+    x = np.random.default_rng(0).normal(size=150)
+    res = fit("y ~ x", {"x": x, "y": np.sin(2 * x) + np.cos(99 * x) / 10}, variance="mean")
+    assert res.rsquared < 0 and "much further from" in " ".join(str(res.summary()).split())

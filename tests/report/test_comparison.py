@@ -29,7 +29,7 @@ def compared(se=0.01, **means):
         ({"flat": 0, "stein": -0.03}, "flat", "clearly beats stein"),
         ({"flat": 0, "flexible": 0.11, "ridge": 0.1}, "ridge", "clearly beats flat"),
         ({"flat": 0, "flexible": 0.2, "ridge": 0.1}, "flexible", "clearly beats flat"),
-        ({"stein": 0, "ridge": 0.015, "flexible": 0.03}, "ridge", "this one is not"),
+        ({"stein": 0, "ridge": 0.015, "flexible": 0.03}, "ridge", "flexible clearly beats stein"),
         ({"flat": 0, "ridge": 0.01}, "flat", "is the simplest"),
         ({"flat": 0, "ridge": 1e-4, "se": 1e-6}, "flat", "is the simplest"),
         ({"ridge": 0}, "ridge", "No other prior"),

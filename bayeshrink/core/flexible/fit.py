@@ -68,8 +68,9 @@ def learn(
     sample, counts = training.sample, training.counts
     learned = engine.learn(structure, training.passes, ls)
     simple = plain.solve(learned)
+    errors, theirs, _ = gaussian_held_out.leave_one_out(simple, [sample])
 
-    added = Added.learn(Inputs.learn(terms, sample, counts, simple.params), sample, counts)
+    added = Added.learn(Inputs.learn(terms, sample, counts, simple.params, errors), sample, counts)
     widened = engine.retally(learned, training.passes, ls, added)
     freedom = _freedom(training, added.inputs, model, plain.sigma)
     most = NODES if ls.n <= _MANY_ROWS else 1
@@ -79,7 +80,6 @@ def learn(
     ours = held_out.scores(rich.posterior.component, rich.errors, None, _discount(rich.posterior))[
         1
     ]
-    theirs = gaussian_held_out.leave_one_out(simple, [sample])[1]
     known = np.isfinite(ours + theirs)
     blend = _weighed(ours[known] - theirs[known], counts[known])
     nodes, closest = hierarchy_of(simple).nodes, _closest(widened, plain, added.width)

@@ -1,6 +1,5 @@
 """The formula's leading terms, standardised: what all the added columns are made from."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +7,9 @@ import numpy as np
 from ...arrays import Array, Indices, Mask
 from ..block import Block
 from ..noise.drivers import Standard, bend, softened
-from ..structure import OrdinaryTerm, Terms
+from ..structure import Terms
+from .screening import leading
 
-# Each term is a dimension of the search, and each column is paid for in the square of the width.
-MOST_TERMS = 24
-MOST_COLUMNS = 60
-WIDEST_TERM = 30
 _FEWEST_VALUES = 3  # Through fewer, every curve is a line.
 
 DRIVER_SIZE = 0.45  # The prior spread of the log variance, over all the terms together.
@@ -49,8 +45,8 @@ class Inputs(NamedTuple):
     soft: Standard
 
     @staticmethod
-    def learn(terms: Terms, sample: Block, counts: Array, params: Array) -> "Inputs":
-        """`params` are a plain fit's, by which the terms are ranked."""
+    def learn(terms: Terms, sample: Block, counts: Array, params: Array, errors: Array) -> "Inputs":
+        """The terms are ranked by a plain fit's `params`, and its rows' leave-one-out `errors`."""
         share = counts / counts.sum()
         center = share @ sample.x
         x = (sample.x - center) * np.sqrt(share)[:, None]
@@ -62,7 +58,7 @@ class Inputs(NamedTuple):
         roots = {tuple(group.columns): group.root for group in terms.groups}
         curved = {name for curve in terms.structure.curves for name in curve.inputs}
         chosen, columns, mixing = [], [], np.zeros((0, 0))
-        for i in _leading(found, sizes):
+        for i in leading(found, sizes, x, params, errors * np.sqrt(share)):
             term, at = found[i], found[i].columns
             root = roots.get(tuple(at)) if len(at) > 1 else None
             block = _standard(x[:, at], params[at], root)
@@ -103,16 +99,6 @@ class Inputs(NamedTuple):
         """The columns as they are, and softened. Each is a row of the result."""
         z = self.mixing.T @ (block.x[:, self.columns] - self.center).T
         return z, np.where(self.single[:, None], self.soft(softened(z).T).T, z)
-
-
-def _leading(terms: list[OrdinaryTerm], sizes: Array) -> Iterator[int]:
-    count = width = 0
-    for i in np.argsort(-sizes, kind="stable"):
-        if len(terms[i].columns) <= min(WIDEST_TERM, MOST_COLUMNS - width):
-            yield int(i)
-            count, width = count + 1, width + len(terms[i].columns)
-            if count == MOST_TERMS:
-                return
 
 
 def _standard(x: Array, params: Array, root: Array | None) -> Array:

@@ -64,13 +64,20 @@ class Hierarchy(Component):
         return Student(self.system.df if self.system.sigma is None else np.inf)
 
     @cached_property
+    def precision_weights(self) -> Array:
+        """The nodes' weights in a standard error. With no row to spare, precision has no mean."""
+        saturated = self.axes.shape[1] >= self.system.totals.rows
+        tilted = self.weights if saturated else self.weights / self.variances
+        return tilted / tilted.sum()
+
+    @cached_property
     def scale(self) -> float:  # type: ignore[override]
-        return float(1 / (self.weights @ (1 / self.variances)))
+        return float(self.precision_weights @ self.variances)
 
     @property
-    def precision_weights(self) -> Array:
-        """The nodes' weights in a standard error."""
-        return self.weights * self.scale / self.variances
+    def noise_weights(self) -> Array:
+        """Those of the nodes' variances over s^2, in a standard error."""
+        return self.precision_weights * self.variances
 
     @cached_property
     def effective(self) -> tuple[Array, list[Array]]:
@@ -161,10 +168,10 @@ class Hierarchy(Component):
         total, mean = np.zeros((len(functionals),) * 2), self.mean(functionals)
         for nodes, spread in self.locate(functionals, alone=False).spreads(self.solved):
             shift = (spread.location - mean) * np.sqrt(self.precision_weights[nodes, None])
-            total += self.scale * spread.covariance(self.weights[nodes]) + shift.T @ shift
+            total += spread.covariance(self.noise_weights[nodes]) + shift.T @ shift
         if self.remainder:
             unseen = self._unseen(functionals)
-            total += self.scale * (self.weights @ self._unseen_variances) * unseen @ unseen.T
+            total += (self.noise_weights @ self._unseen_variances) * unseen @ unseen.T
         return (total + total.T) / 2
 
     def _unseen(self, functionals: Functionals) -> Array:
@@ -252,8 +259,8 @@ class _Projection(Tabulated):
 
     def variance(self, obs: bool) -> Array:
         hierarchy, (location, variance) = self._hierarchy, self._at_nodes
-        within = hierarchy.weights @ variance + (self._noise if obs else 0.0)
-        return hierarchy.scale * within + hierarchy.precision_weights @ (location - self.mean) ** 2
+        within = hierarchy.noise_weights @ (variance + self._noise if obs else variance)
+        return within + hierarchy.precision_weights @ (location - self.mean) ** 2
 
     def predictive(self, rows: Indices | slice, obs: bool) -> Predictive:
         hierarchy, (location, variance) = self._hierarchy, self._at_nodes

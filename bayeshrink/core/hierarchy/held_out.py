@@ -50,15 +50,10 @@ class _LeftOut(NamedTuple):
 Summary = Callable[[_LeftOut], Array]
 
 
-def moments(
-    posterior: Posterior, rows: Block, groups: Indices | None = None, refits: int = 0
-) -> Array:
-    """Each row's error given the others, and the variance of its mean: 2 by rows.
-
-    Up to `refits` groups, whose absence moves r beyond the nodes, are fitted again.
-    """
+def moments(posterior: Posterior, rows: Block, groups: Indices | None = None) -> Array:
+    """Each row's error given the others, and the variance of its mean: 2 by rows."""
     groups = np.arange(len(rows)) if groups is None else groups
-    return _by_group(posterior, rows, groups, _LeftOut.moments, refits)[:2]
+    return _by_group(posterior, rows, groups, _LeftOut.moments, 0)[:2]
 
 
 def leave_one_out(
@@ -101,8 +96,8 @@ def _by_group(
 
     out, strain = np.full((3, len(rows)), np.nan), np.zeros(len(sizes))
 
-    def record(at: Indices, found: _LeftOut | None) -> None:
-        values = summary(found) if found else out[:, at] * np.nan
+    def record(at: Indices, found: _LeftOut) -> None:
+        values = summary(found)
         out[: len(values), at] = values
 
     for members in progress(batches, "Leaving out rows", unit="batches"):
@@ -113,7 +108,8 @@ def _by_group(
     worst = np.argsort(-strain)[:most_refits]
     refits += [np.flatnonzero(group == g) for g in worst[strain[worst] > 1]]
     for at in progress(refits, "Leaving out groups", unit="groups"):
-        record(at, _refitted(posterior, rows.take(at)))
+        if again := _refitted(posterior, rows.take(at)):
+            record(at, again)
     return out
 
 
@@ -179,7 +175,7 @@ def _refitted(posterior: Posterior, rows: Block) -> _LeftOut | None:
     system = hierarchy.system.with_totals(hierarchy.totals_of([(functionals, rows)]), -1)
     try:
         rest = replace(hierarchy, system=system, nodes=find_nodes(system, hierarchy.nodes.mode))
-    except np.linalg.LinAlgError:  # A free column is zero in all the other rows.
+    except np.linalg.LinAlgError:  # The other rows say nothing of some coefficient.
         return None
     location, variances = rest.at_nodes(functionals)
     noise = rest.variances[:, None]

@@ -42,8 +42,13 @@ def _log_det(covariances: Array, at: Indices) -> Array:
     return np.linalg.slogdet(block)[1] - np.log(block.diagonal(0, 1, 2)).sum(axis=1)
 
 
-def approximate_inference(posterior: Posterior, aliasing: Aliasing) -> Inference:
-    """For the formula's coefficients. Their precision is averaged over the nodes."""
+def approximate_inference(
+    posterior: Posterior, aliasing: Aliasing, most_df: float = np.inf
+) -> Inference:
+    """For the formula's coefficients. Their precision is averaged over the nodes.
+
+    `most_df` allows for doubt about the rows' weights.
+    """
     hierarchy = for_tests(posterior)
     axes, weights, solved = hierarchy.axes, hierarchy.weights, hierarchy.solved
     k = axes.shape[1]
@@ -51,11 +56,13 @@ def approximate_inference(posterior: Posterior, aliasing: Aliasing) -> Inference
     precision = np.tensordot(weights, np.linalg.inv(covariances), 1)
     shifts = solved.mean[:, :k] - weights @ solved.mean[:, :k]
     covariance = np.linalg.inv(precision) + shifts.T * hierarchy.precision_weights @ shifts
-    freedom = _Freedom(axes, covariances, weights, hierarchy.law.df)
+    freedom = _Freedom(axes, covariances, weights, min(hierarchy.law.df, most_df))
     return Inference(posterior.params, axes @ np.linalg.cholesky(covariance), freedom, aliasing)
 
 
-def approximate_tests(posterior: Posterior, functionals: Functionals) -> Tests:
+def approximate_tests(
+    posterior: Posterior, functionals: Functionals, most_df: float = np.inf
+) -> Tests:
     """For functionals that may involve curves and pooled effects, each taken alone."""
     hierarchy = for_tests(posterior)
     weights, (location, variance) = hierarchy.weights, hierarchy.at_nodes(functionals)
@@ -63,7 +70,7 @@ def approximate_tests(posterior: Posterior, functionals: Functionals) -> Tests:
     between = hierarchy.precision_weights @ (location - weights @ location) ** 2
     with np.errstate(divide="ignore"):
         se = np.sqrt(1 / (weights @ (1 / variance)) + between)
-    df = _matched(variance, weights, hierarchy.law.df)
+    df = _matched(variance, weights, min(hierarchy.law.df, most_df))
     return Tests(posterior.component.mean(functionals), se, df)
 
 

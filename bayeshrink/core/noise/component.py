@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +15,19 @@ from ..hierarchy.sampling import stacked
 from ..numerics.predictive import Predictive
 from ..posterior.component import Component, Draws, Projection
 from ..posterior.functionals import Functionals
-from .estimate import Errors, Noise
-from .joint import dependence
+from .doubt import Doubt, Widened
+from .estimate import Noise
+from .joint import joint_logpdf
 from .predictive import Mixing, NoiseDraws
 
 
 @dataclass(frozen=True)
 class Noisy(Component):
-    """Whatever concerns only the coefficients is the Gaussian fit's."""
+    """Whatever concerns only the coefficients is the Gaussian fit's, widened by any `doubt`."""
 
     gaussian: Hierarchy
     noise: Noise
+    doubt: Doubt | None = None
 
     @property
     def scale(self) -> float:  # type: ignore[override]
@@ -46,35 +49,47 @@ class Noisy(Component):
         return self.gaussian.mean(functionals)
 
     def covariance(self, functionals: Functionals) -> Array:
-        return self.gaussian.covariance(functionals)
+        covariance = self.gaussian.covariance(functionals)
+        if not self.doubt:
+            return covariance
+        along = self.doubt.along(functionals)
+        return self.doubt.factor * covariance + np.outer(along, along)
 
     def project(self, functionals: Functionals, block: Block | None = None) -> Projection:
-        means = self.gaussian.project(functionals)
-        return means if block is None else _Projection(self, means, block)
+        narrow = self.gaussian.project(functionals)
+        means = Widened(narrow, self.doubt, functionals) if self.doubt else narrow
+        return means if block is None else _Projection(self, narrow, means, block)
 
     def draw(self, size: int, rng: np.random.Generator) -> Draws:
-        means, draws = self.gaussian.draw(size, rng).means, NoiseDraws(self.mixing, size, rng)
+        narrow, draws = self.gaussian.draw(size, rng).means, NoiseDraws(self.mixing, size, rng)
+        shifts = rng.standard_normal(size)
+
+        def widening(functionals: Functionals) -> Any:
+            if not self.doubt:
+                return 0.0
+            deviations = narrow(functionals) - self.mean(functionals)
+            along = np.outer(shifts, self.doubt.along(functionals))
+            return (self.doubt.factor**0.5 - 1) * deviations + along
 
         def errors(functionals: Functionals, block: Block) -> Array:
             design = self.noise.design(block, self.mean(functionals))
-            return draws.errors(self.noise.variances(block, design), design)
+            return draws.errors(self.noise.variances(block, design), design) - widening(functionals)
 
-        return Draws(means, errors)
+        return Draws(lambda functionals: narrow(functionals) + widening(functionals), errors)
 
     def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
-        """The rows' own densities, and what they tell of each other: equation (9)."""
         if not (parts := list(rows)):
             return np.nan
         functionals = Functionals.stacked([part[0] for part in parts])
         block = stacked([part[1] for part in parts])
-        projection = self.project(functionals, block)
-        alone = projection.logpdf(np.arange(len(block)), block.y).sum()
-        errors = Errors(block, projection.mean, projection.variance(obs=False))
-        return float(alone + dependence(self.gaussian, self.noise, functionals, errors))
+        if len(block) == 1:
+            return float(self.project(functionals, block).logpdf(np.arange(1), block.y)[0])
+        return joint_logpdf(self.gaussian, self.noise, functionals, block)
 
 
 class _Projection(Tabulated):
-    def __init__(self, noisy: Noisy, means: Projection, block: Block) -> None:
+    def __init__(self, noisy: Noisy, narrow: Projection, means: Projection, block: Block) -> None:
+        self._narrow = narrow
         self._means, self._whole, self._mixing = means, noisy.mixing, noisy.mixing.trimmed()
         self.mean, self.nodes = means.mean, self._mixing.nodes
         self._design = noisy.noise.design(block, means.mean)
@@ -82,10 +97,10 @@ class _Projection(Tabulated):
 
     @cached_property
     def _blur(self) -> Array:
-        return self._means.variance(obs=False)
+        return self._narrow.variance(obs=False)
 
     def variance(self, obs: bool) -> Array:
-        return self._blur + self._variances if obs else self._blur
+        return self._blur + self._variances if obs else self._means.variance(obs)
 
     def predictive(self, rows: Indices | slice, obs: bool) -> Predictive:
         if not obs:

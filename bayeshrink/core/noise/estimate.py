@@ -3,7 +3,7 @@
 They are the level of the log variance, a coefficient for each driver, the tail and the skew.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ TAIL, SKEW = -2, -1  # Positions among the parameters.
 _TAIL_PRIOR = 2.5, 1.2  # Its mean and spread: 2 to 40 degrees of freedom, nineteen times in twenty.
 _LEVEL_SPREAD = 3.0  # About the Gaussian fit's. It matters only where the rows say nothing.
 _CONFIDENCE = 4.0  # The degrees of freedom of the prior on a driver's scale.
+_FINEST = 1e-5  # Of the larger errors' squares: a variance under this cannot be told from 0.
+_FARTHEST = 30.0  # In the log of a row's variance over a typical one's. Sums could not hold more.
 _CLOSE = 2e-3  # In nats below the mode.
 _TAIL_NODES = hermegauss(9)
 
@@ -42,6 +44,7 @@ class Noise(NamedTuple):
         spread: Each parameter's prior standard deviation, as it was learned.
         mode, covariance: A normal approximation. A parameter that is known has no variance.
         nodes, weights: A quadrature rule for the tail, with the others' means given each.
+        df: The degrees of freedom with which the variance is known, in its least known rows.
     """
 
     law: Law
@@ -53,6 +56,7 @@ class Noise(NamedTuple):
     covariance: Array
     nodes: Array
     weights: Array
+    df: float
 
     @property
     def scale(self) -> float:
@@ -65,7 +69,7 @@ class Noise(NamedTuple):
 
     def variances(self, block: Block, design: Array) -> Array:
         """The square of each row's scale: equation (1)."""
-        return block.noise * np.exp(design @ self.mode[:TAIL])
+        return _variances(block, design, self.mode)
 
     def score(self, errors: Errors, variances: Array) -> Scored:
         """In the units of each row's scale, whose square is given."""
@@ -73,6 +77,11 @@ class Noise(NamedTuple):
 
     def information(self) -> tuple[float, Array]:
         return self.law.information(*self.mode[TAIL:])
+
+
+def _variances(block: Block, design: Array, parameters: Array) -> Array:
+    drift = np.clip(design[:, 1:] @ parameters[1:TAIL], -_FARTHEST, _FARTHEST)
+    return block.noise * np.exp(parameters[0] + drift)
 
 
 def _columns(drivers: Sequence[Driver], block: Block, mean: Array) -> Array:
@@ -115,7 +124,7 @@ class _Likelihood(NamedTuple):
     counts: Array
 
     def at(self, parameters: Array) -> _Point:
-        variances = self.errors.block.noise * np.exp(self.design @ parameters[:TAIL])
+        variances = _variances(self.errors.block, self.design, parameters)
         scored = _score(self.law, parameters, self.errors, variances)
         total = self.counts @ (scored.logpdf - np.log(variances) / 2)
         return _Point(parameters, variances, scored, float(total))
@@ -157,6 +166,7 @@ def estimate(
         skew: The prior spread of the skew.
         scale: The noise variance: exactly if it is `known`, and otherwise roughly.
     """
+    errors = errors._replace(variance=errors.variance + _resolution(errors))
     columns = _columns(drivers, errors.block, errors.mean)
     center = np.r_[0.0, counts @ columns[:, 1:] / counts.sum()]
     likelihood = _Likelihood(law, errors, columns - center, counts)
@@ -174,14 +184,24 @@ def estimate(
         free = prior.spread > 0
         gradient[free] -= prior.standard(point.parameters)[free] / prior.spread[free]
         step = covariance @ gradient
-        if step @ gradient / 2 < _CLOSE or not (better := _climb(likelihood, prior, point, step)):
+        if step @ gradient / 2 < _CLOSE:
+            break
+        if not (better := _climb(likelihood, prior.height, point, step)):
             break
         point = better
     rule = _along_tail(likelihood, prior, point.parameters, covariance)
     gram = likelihood.design.T * (counts / counts.sum()) @ likelihood.design
+    doubt = ((likelihood.design @ covariance[:TAIL, :TAIL]) * likelihood.design).sum(axis=1)
+    df = 2 / max(float(np.quantile(doubt, 0.9)), 1e-300) if drivers else np.inf
     return Noise(
-        law, tuple(drivers), center, gram, prior.spread, point.parameters, covariance, *rule
+        law, tuple(drivers), center, gram, prior.spread, point.parameters, covariance, *rule, df
     )
+
+
+def _resolution(errors: Errors) -> Array:
+    """Rows whose responses never vary would drive their variance, and the others' weight, to 0."""
+    squares = (errors.block.y - errors.mean) ** 2 / errors.block.noise
+    return _FINEST * np.quantile(squares, 0.9) * errors.block.noise
 
 
 def _first_guess(errors: Errors, law: Law, prior: _Prior) -> Array:
@@ -207,16 +227,39 @@ def _rescaled(sizes: Array, runs: Sequence[slice], parameters: Array, covariance
     return spread
 
 
-def _climb(likelihood: _Likelihood, prior: _Prior, point: _Point, step: Array) -> _Point | None:
+def _climb(
+    likelihood: _Likelihood, height: Callable[[_Point], float], point: _Point, step: Array
+) -> _Point | None:
     """A higher point along the step, which may change a row's variance only some twentyfold."""
     reach = max(np.abs(likelihood.design @ step[:TAIL]).max(), 2 * np.abs(step[TAIL:]).max())
     step = step * min(1.0, 3 / reach)
     for _ in range(6):
         trial = likelihood.at(point.parameters + step)
-        if prior.height(trial) > prior.height(point):
+        if height(trial) > height(point):
             return trial
         step = step / 3
     return None
+
+
+def log_evidence(noise: Noise, errors: Errors, design: Array) -> float:
+    """Of new rows' errors, with the noise's posterior as their prior: Laplace's method."""
+    likelihood = _Likelihood(noise.law, errors, design, np.ones(len(design)))
+    precision = np.linalg.pinv(noise.covariance, hermitian=True)
+
+    def height(point: _Point) -> float:
+        move = point.parameters - noise.mode
+        return point.log_likelihood - float(move @ precision @ move) / 2
+
+    point = likelihood.at(noise.mode)
+    for _ in range(100):
+        gradient, information = likelihood.derivatives(point)
+        gradient -= precision @ (point.parameters - noise.mode)
+        growth = np.eye(len(gradient)) + noise.covariance @ information
+        step = np.asarray(np.linalg.solve(growth, noise.covariance @ gradient), float)
+        if step @ gradient / 2 < _CLOSE or not (better := _climb(likelihood, height, point, step)):
+            break
+        point = better
+    return height(point) - float(np.linalg.slogdet(growth)[1]) / 2
 
 
 def _along_tail(

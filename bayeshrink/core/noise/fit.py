@@ -19,6 +19,7 @@ from ..linear.least_squares import LeastSquares
 from ..posterior.posterior import Posterior
 from ..structure import Structure
 from .component import Noisy
+from .doubt import Doubt
 from .drivers import NAMED_SIZE, Driver, Mean, Named
 from .estimate import Errors, Noise, estimate
 from .law import Law
@@ -52,6 +53,7 @@ class Weighted(NamedTuple):
     learned: engine.Learned
     nodes: Nodes
     noise: Noise
+    doubt: Doubt | None  # If the noise may be skewed.
 
 
 class Outcome(NamedTuple):
@@ -108,11 +110,11 @@ def learn(
 
 def posterior(weighted: Weighted, gaussian: Gaussian) -> Posterior:
     """It needs neither rows nor a search."""
-    return _with_noise(gaussian.solve(weighted.learned, weighted.nodes), weighted.noise)
+    return _with_noise(gaussian.solve(weighted.learned, weighted.nodes), weighted)
 
 
-def _with_noise(fit: Posterior, noise: Noise) -> Posterior:
-    return replace(fit, component=Noisy(hierarchy_of(fit), noise))
+def _with_noise(fit: Posterior, weighted: Weighted) -> Posterior:
+    return replace(fit, component=Noisy(hierarchy_of(fit), weighted.noise, weighted.doubt))
 
 
 def check_sigma(structure: Structure, model: NoiseModel, sigma: float | None) -> None:
@@ -160,8 +162,10 @@ def alternate(
         learned = engine.retally(learned, passes, gaussian.ls, gaussian.extra, reference)
     fit, sample = gaussian.solve(learned, most=1), training.sample
     errors, noise = left_out(fit, sample, reweighting(sample)), None
+    # Where the rows say little of the noise, a prior that followed each round would drift.
+    estimated = partial(_noise, training, freedom, fit.component.scale, gaussian.sigma is not None)
     for _ in range(MOST_ROUNDS if freedom != Freedom(Law()) else 0):
-        noise = _noise(training, errors, freedom, fit, gaussian.sigma, noise)
+        noise = estimated(errors, fit, noise)
         wary = not freedom.law.normal and fit.component.scale > _MISLED * noise.scale
         if training.whole:
             rows = working_rows(noise, errors, wary)
@@ -177,9 +181,13 @@ def alternate(
             break
     fit = gaussian.solve(learned, start=hierarchy_of(fit).nodes.mode, most=most)
     errors = left_out(fit, sample, reweighting(sample))
-    noise = _noise(training, errors, freedom, fit, gaussian.sigma, noise)
-    weighted = Weighted(learned, hierarchy_of(fit).nodes, noise)
-    return Outcome(weighted, _with_noise(fit, noise), reweighting, errors)
+    noise = estimated(errors, fit, noise)
+    doubt = None
+    if freedom.skew and not noise.law.normal:
+        constant = np.zeros(gaussian.ls.p) if gaussian.ls.constant is None else gaussian.ls.constant
+        doubt = Doubt.of(noise, errors, training.counts, fit.component.scale, constant)
+    weighted = Weighted(learned, hierarchy_of(fit).nodes, noise, doubt)
+    return Outcome(weighted, _with_noise(fit, weighted), reweighting, errors)
 
 
 def _tamed(training: Training, ls: LeastSquares) -> tuple[Reweighting, Array] | None:
@@ -193,20 +201,19 @@ def _tamed(training: Training, ls: LeastSquares) -> tuple[Reweighting, Array] | 
 
 def _noise(
     training: Training,
-    errors: Errors,
     freedom: Freedom,
+    scale: float,
+    known: bool,
+    errors: Errors,
     fit: Posterior,
-    sigma: float | None,
     earlier: Noise | None,
 ) -> Noise:
     drivers, counts = [*freedom.drivers], training.counts
     if freedom.mean_size:
         drivers.append(Mean.learn(errors.block, errors.mean, counts, freedom.mean_size))
-    scale = fit.component.scale
     # After a fit that was misled, the last estimate is no guide.
-    near = earlier is not None and 0.1 < scale / earlier.scale < 10
+    near = earlier is not None and 0.1 < fit.component.scale / earlier.scale < 10
     start = earlier.mode if earlier and near else None
-    known = sigma is not None
     return estimate(errors, counts, freedom.law, drivers, freedom.skew, scale, known, start)
 
 

@@ -93,9 +93,14 @@ class Law(NamedTuple):
         """What one error tells of its mean; and of the log variance, tail and skew, as a matrix."""
         if self.normal:
             return 1.0, np.diag([0.5, 0.0, 0.0])
+        joint = self.joint_information(tail, skew)
+        return float(joint[0, 0]), joint[1:, 1:]
+
+    def joint_information(self, tail: float, skew: float) -> Array:
+        """Of the mean, and then those three."""
         scored = self.score(np.sinh(_GRID), 0.0, tail, skew)
-        weights = special.softmax(scored.logpdf + np.log(np.cosh(_GRID)))
-        return float(weights @ scored.pull**2), scored.slopes.T * weights @ scored.slopes
+        slopes = np.c_[scored.pull, scored.slopes]
+        return slopes.T * special.softmax(scored.logpdf + np.log(np.cosh(_GRID))) @ slopes
 
     def bounded(self, errors: Array) -> Array:
         return errors if self.normal else np.clip(errors, -FARTHEST, FARTHEST)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...arrays import Array, Indices
+from ...arrays import Array, Indices, Mask
 
 
 class Entries(NamedTuple):
@@ -53,6 +53,13 @@ class Functionals:
 
     def __len__(self) -> int:
         return self.dense.shape[0]
+
+    def reach_past(self, p: int) -> Mask:
+        """Which of them depend on more than the first p dense columns."""
+        found = np.asarray(abs(self.dense[:, p:]).sum(axis=1)).ravel() > 0
+        for rows, _, z in self.pooled:
+            found[rows[z.any(axis=1)]] = True
+        return found
 
     def mixed(self, mixing: Any) -> "Functionals":
         """The functionals `mixing @ self`, for a dense or sparse matrix."""
