@@ -3,7 +3,6 @@
 Usage: python benchmarks/speed.py [SECTION ...]
 """
 
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ import pandas as pd
 import polars as pl
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import BayesianRidge
 from tables import print_table
 
@@ -150,22 +150,20 @@ def predictions() -> Iterator[Row]:
 
 def other_features() -> Iterator[Row]:
     path = Path(tempfile.mkdtemp()) / "fit.zip"
-    for n, m in ((60, 100), (20_000, 20_000)):
+    for n in 60, 20_000:
         formula, data = simulated(n, 10, 4)
-        new, fits = simulated(m, 10, 4, seed=1)[1], [fit(formula, data, p) for p in PRIORS]
+        new, fits = simulated(n, 10, 4, seed=1)[1], [fit(formula, data, p) for p in PRIORS]
         features: dict[str, Callable[[ShrinkResults], Any]] = {
             "`log_score`": lambda r, new=new: r.log_score(new),
-            "`cdf`": lambda r, new=new: r.get_prediction(new).cdf(new.y),
             "`joint_logpdf`": lambda r, new=new: r.get_prediction(new).joint_logpdf(new.y),
             "`rvs(100)`": lambda r, new=new: r.get_prediction(new).rvs(100, 0),
             "`loo`": lambda r: r.loo(),
             "`risk_curve`": lambda r, new=new: r.risk_curve(new),
             "`save` and `load`": lambda r: (r.save(path), ShrinkResults.load(path)),
-            "Pickle and back": lambda r: pickle.loads(pickle.dumps(r)),
         }
         for name, feature in features.items():
             times = seconds(*(partial(feature, res) for res in fits))
-            yield [f"{name}, {n:,} fitted and {m:,} new rows", *map(ms, times)]
+            yield [f"{name}, {n:,} rows", *map(ms, times)]
     path.unlink()
     path.parent.rmdir()
     y = np.random.default_rng(0).normal(size=50)
@@ -173,6 +171,72 @@ def other_features() -> Iterator[Row]:
         "`ShrinkMeans`, 50 means",
         *map(ms, seconds(*(ShrinkMeans(y, 1, prior=p).fit for p in PRIORS))),
     ]
+
+
+def leaving_out() -> Iterator[Row]:
+    formula, data = simulated(1000, 5, 100)
+    yield against(
+        "`compare_priors`, 1,000 rows and 100 levels; 40 `smf.ols` fits",
+        lambda: [smf.ols(formula, data).fit().bse for _ in range(40)],
+        [lambda: fit(formula, data).compare_priors()],
+    )
+    terms, rare = simulated(5000, 5)
+    terms += " + C(site)"
+    rare["site"] = np.random.default_rng(0).zipf(1.4, len(rare)) % 400
+    yield against(
+        "`loo`, 5,000 rows and many rare levels; statsmodels' leverages",
+        lambda: smf.ols(terms, rare).fit().get_influence().hat_matrix_diag,
+        [lambda: fit(terms, rare).loo()],
+    )
+    wide = simulated(200, 2000)[1]
+    y, x = wide.pop("y").to_numpy(), wide.to_numpy()
+    yield against(
+        "A fit of 200 x 2,000; `BayesianRidge`",
+        partial(BayesianRidge().fit, x, y),
+        [partial(ShrinkRegressor().fit, x, y)],
+    )
+
+
+def richer() -> Iterator[Row]:
+    """The peers give no predictive distribution, so they are timed on their fits alone."""
+    for n in 500, 5000, 50_000:
+        formula, data = simulated(n, 6, 4)
+        rng = np.random.default_rng(0)
+        data["g"] = rng.integers(n // 25, size=n)
+        data["y"] += np.sin(2 * data.x1) + rng.normal(size=n)[data.g] + rng.standard_t(3, n) / 2
+        x = data.filter(like="x").to_numpy()
+        cases: list[tuple[str, str, dict[str, Any], str, Job]] = [
+            ("`(1\\|g)`", " + (1|g)", {}, "`mixedlm`", partial(mixed, formula, data)),
+            ("`noise`", "", {"noise": "t"}, "`rlm`", lambda f=formula, d=data: smf.rlm(f, d).fit()),
+            (
+                "`variance`",
+                "",
+                {"variance": "x0"},
+                "Feasible WLS",
+                partial(feasible, formula, data),
+            ),
+            ("Flexible", "", {"prior": "flexible"}, "Boosting", partial(boosted, x, data.y)),
+        ]
+        for name, term, options, peer, job in cases:
+            model = partial(ShrinkOLS.from_formula, formula + term, data, **options)
+            res = model().fit()
+            uses = [lambda r=res: r.get_prediction().summary_frame(), res.loo]
+            theirs, ours, *rest = seconds(job, lambda m=model: m().fit().bse, *uses)
+            yield [name, f"{n:,}", peer, ms(ours), f"{theirs / ours:.2g}x", *map(ms, rest)]
+
+
+def mixed(formula: str, data: pd.DataFrame) -> Any:
+    return smf.mixedlm(formula, data, groups="g").fit()
+
+
+def feasible(formula: str, data: pd.DataFrame) -> Any:
+    squares = data.assign(y=np.log(smf.ols(formula, data).fit().resid ** 2))
+    weights = np.exp(-smf.ols("y ~ x0", squares).fit().fittedvalues)
+    return smf.wls(formula, data, weights=weights).fit().bse
+
+
+def boosted(x: np.ndarray, y: pd.Series) -> Any:
+    return HistGradientBoostingRegressor().fit(x, y)
 
 
 def dominance() -> Iterator[Row]:
@@ -228,6 +292,12 @@ SECTIONS: dict[str, tuple[str, list[str], Callable[[], Iterator[Row]]]] = {
     "arrays": ("Fits from arrays", ["Rows x columns, peer", "Peer", *PRIORS], array_fits),
     "predict": ("Prediction from a 60-row fit", ["Work", "statsmodels", *PRIORS], predictions),
     "other": ("Features with no peer", ["Work", *PRIORS], other_features),
+    "loo": ("Many levels or columns", ["Work and peer", "Peer", "bayeshrink"], leaving_out),
+    "richer": (
+        "Richer models",
+        ["Model", "Rows", "Peer", "Fit", "Against the peer", "Intervals", "`loo`"],
+        richer,
+    ),
     "dominance": ("`dominance`", ["Size", "stein", "adaptive", "ridge", "Targeted"], dominance),
     "growth": (
         "Ten times the rows",

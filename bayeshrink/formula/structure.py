@@ -45,10 +45,8 @@ class DesignTerms:
         ordinary = []
         for term in design.terms:
             factors = [design.factors[i] for i in term.factors]
-            names, numeric = (
-                [f.expression.name for f in factors],
-                not any(f.levels for f in factors),
-            )
+            names = [f.expression.name for f in factors]
+            numeric = not any(f.levels for f in factors)
             ordinary.append(OrdinaryTerm(term.name, term.columns, names, numeric))
         if richer is None:
             return Structure(ordinary)

@@ -7,7 +7,7 @@ from designs import regression, with_constant
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayeshrink import Adaptive, Ridge, ShrinkError, ShrinkOLS, Stein, Targeted
+from bayeshrink import Adaptive, Prior, Ridge, ScaleMixture, ShrinkError, ShrinkOLS, Stein, Targeted
 
 
 @pytest.mark.parametrize("d", [3, 8, 40])
@@ -138,3 +138,14 @@ def test_the_curve_passes_through_the_estimate():
 def test_a_bad_argument_is_named(arguments, named):
     with pytest.raises(ShrinkError, match=named):
         ShrinkOLS.from_formula("y ~ .", regression(8, 20, 5)).fit().risk(**arguments)
+
+
+def test_a_prior_with_laplaces_tails_loses_half_a_nat_far_out():
+    """Its pull is then constant, at sqrt(2), and costs a quarter of its square."""
+
+    class Laplace(Prior):
+        def mixture(self, canonical):
+            return ScaleMixture.scaled(canonical.axes(), lambda x: x - np.exp(x))
+
+    res = ShrinkOLS.from_formula("y ~ .", regression(0, 30, 4), prior=Laplace(), sigma=1).fit()
+    assert_allclose(res.risk_curve(signals=[300, 1000, 3000]).gain, -0.5, atol=0.005)

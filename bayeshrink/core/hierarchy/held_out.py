@@ -152,11 +152,8 @@ def _within(spread: Spread, size: int) -> Array:
 def _reweighted(posterior: Posterior, rows: Block, size: int) -> tuple[_LeftOut, Array]:
     """On the fit's own nodes; and how far each group's absence moves their weights, in nats."""
     hierarchy = hierarchy_of(posterior)
-    system, misfit, df = (
-        hierarchy.system,
-        hierarchy.solved.misfit[:, None],
-        hierarchy.system.df - size,
-    )
+    system, misfit = hierarchy.system, hierarchy.solved.misfit[:, None]
+    df = system.df - size
     errors, variances, drop, log_ratio = _deleted(posterior, rows, size)
     left = np.maximum(misfit - drop, 1e-14 * misfit)
     log_ratio += system.log_likelihood(left, df) - system.log_likelihood(misfit, system.df)

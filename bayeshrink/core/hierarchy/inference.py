@@ -20,11 +20,8 @@ def for_tests(posterior: Posterior) -> Hierarchy:
     bold. Without it, a balanced design with large effects gets the analysis of variance's test.
     """
     hierarchy = hierarchy_of(posterior)
-    (r, weights), variances, totals = (
-        hierarchy.nodes.fine,
-        hierarchy.system.variances,
-        hierarchy.system.totals,
-    )
+    r, weights = hierarchy.nodes.fine
+    variances, totals = hierarchy.system.variances, hierarchy.system.totals
     log_weights = np.log(weights) + np.logaddexp(0, r[:, variances.sizes]).sum(axis=1) / 2
     for pool, prior, root in zip(hierarchy.pools, variances.pools, variances.roots(r), strict=True):
         covariance = root @ root.swapaxes(1, 2)

@@ -157,9 +157,10 @@ def estimate(
     skew: float,
     scale: float,
     known: bool,
-    start: Array | None = None,
+    start: Array | None,
+    final: bool,
 ) -> Noise:
-    """Climb to the mode by Fisher scoring, and place nodes along the tail.
+    """Climb to the mode by Fisher scoring and, if it is `final`, place nodes along the tail.
 
     Args:
         counts: How many rows each one stands for.
@@ -189,7 +190,9 @@ def estimate(
         if not (better := _climb(likelihood, prior.height, point, step)):
             break
         point = better
-    rule = _along_tail(likelihood, prior, point.parameters, covariance)
+    rule = point.parameters[None], np.ones(1)
+    if final and not law.normal:
+        rule = _along_tail(likelihood, prior, point.parameters, covariance)
     gram = likelihood.design.T * (counts / counts.sum()) @ likelihood.design
     doubt = ((likelihood.design @ covariance[:TAIL, :TAIL]) * likelihood.design).sum(axis=1)
     df = 2 / max(float(np.quantile(doubt, 0.9)), 1e-300) if drivers else np.inf
@@ -266,8 +269,6 @@ def _along_tail(
     likelihood: _Likelihood, prior: _Prior, mode: Array, covariance: Array
 ) -> tuple[Array, Array]:
     """Gauss-Hermite nodes, reweighted by how far the posterior is from normal there."""
-    if likelihood.law.normal:
-        return mode[None], np.ones(1)
     points, weights = _TAIL_NODES
     nodes = mode + np.outer(points, covariance[TAIL] / np.sqrt(covariance[TAIL, TAIL]))
     heights = np.array([prior.height(likelihood.at(node)) for node in nodes])

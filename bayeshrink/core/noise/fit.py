@@ -165,7 +165,7 @@ def alternate(
     # Where the rows say little of the noise, a prior that followed each round would drift.
     estimated = partial(_noise, training, freedom, fit.component.scale, gaussian.sigma is not None)
     for _ in range(MOST_ROUNDS if freedom != Freedom(Law()) else 0):
-        noise = estimated(errors, fit, noise)
+        noise = estimated(errors, fit, noise, final=False)
         wary = not freedom.law.normal and fit.component.scale > _MISLED * noise.scale
         if training.whole:
             rows = working_rows(noise, errors, wary)
@@ -181,7 +181,7 @@ def alternate(
             break
     fit = gaussian.solve(learned, start=hierarchy_of(fit).nodes.mode, most=most)
     errors = left_out(fit, sample, reweighting(sample))
-    noise = estimated(errors, fit, noise)
+    noise = estimated(errors, fit, noise, final=True)
     doubt = None
     if freedom.skew and not noise.law.normal:
         constant = np.zeros(gaussian.ls.p) if gaussian.ls.constant is None else gaussian.ls.constant
@@ -207,6 +207,7 @@ def _noise(
     errors: Errors,
     fit: Posterior,
     earlier: Noise | None,
+    final: bool,
 ) -> Noise:
     drivers, counts = [*freedom.drivers], training.counts
     if freedom.mean_size:
@@ -214,7 +215,7 @@ def _noise(
     # After a fit that was misled, the last estimate is no guide.
     near = earlier is not None and 0.1 < fit.component.scale / earlier.scale < 10
     start = earlier.mode if earlier and near else None
-    return estimate(errors, counts, freedom.law, drivers, freedom.skew, scale, known, start)
+    return estimate(errors, counts, freedom.law, drivers, freedom.skew, scale, known, start, final)
 
 
 def _settled(before: Errors, after: Errors, noise: Array) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from ...arrays import Array
+from ...arrays import Array, spans
 
 MOST_DF = 60.0  # A t with more is within 0.0002 nats of a normal, and too narrow for the lattice.
 FARTHEST = 8000.0  # An error of more scales than this lies beyond the lattice, and counts as this.
@@ -70,24 +70,10 @@ class Law(NamedTuple):
     def score(self, errors: Array, blur: Any, tail: float, skew: float) -> Scored:
         """Equation (3) and its slopes. `blur` is the variance of the error in the mean."""
         atoms = self.atoms(tail)
-        precision = 1 / (atoms.variances[:, None] + blur)
-        miss = errors - skew * atoms.lean[:, None]
-        pulls = miss * precision
-        terms = atoms.log_weights[:, None] + (np.log(precision / (2 * np.pi)) - miss * pulls) / 2
-        top = terms.max(axis=0)
-        shares = np.exp(terms - top)
-        total = shares.sum(axis=0)
-        shares /= total
-
-        shared = shares * pulls
-        pull, lean = shared.sum(axis=0), atoms.lean @ shared
-        precision = shares * precision
-        slopes = [
-            (atoms.variances @ (shared * pulls - precision) + skew * lean) / 2,
-            atoms.weights_slope @ shares + skew * atoms.lean_slope * pull,
-            lean,
-        ]
-        return Scored(top + np.log(total), pull, precision.sum(axis=0), np.transpose(slopes))
+        blur, out = blur + np.zeros(len(errors)), np.empty((6, len(errors)))
+        for run in spans(len(errors), len(atoms.variances), 2**14):  # Within the cache.
+            out[:, run] = _scored(atoms, skew, errors[run], blur[run])
+        return Scored(out[0], out[1], out[2], out[3:].T)
 
     def information(self, tail: float, skew: float) -> tuple[float, Array]:
         """What one error tells of its mean; and of the log variance, tail and skew, as a matrix."""
@@ -104,3 +90,24 @@ class Law(NamedTuple):
 
     def bounded(self, errors: Array) -> Array:
         return errors if self.normal else np.clip(errors, -FARTHEST, FARTHEST)
+
+
+def _scored(atoms: Atoms, skew: float, errors: Array, blur: Array) -> list[Array]:
+    precision = 1 / (atoms.variances[:, None] + blur)
+    miss = errors - skew * atoms.lean[:, None]
+    pulls = miss * precision
+    terms = atoms.log_weights[:, None] + (np.log(precision / (2 * np.pi)) - miss * pulls) / 2
+    top = terms.max(axis=0)
+    shares = np.exp(terms - top)
+    total = shares.sum(axis=0)
+    shares /= total
+
+    shared = shares * pulls
+    pull, lean = shared.sum(axis=0), atoms.lean @ shared
+    precision = shares * precision
+    slopes = [
+        (atoms.variances @ (shared * pulls - precision) + skew * lean) / 2,
+        atoms.weights_slope @ shares + skew * atoms.lean_slope * pull,
+        lean,
+    ]
+    return [top + np.log(total), pull, precision.sum(axis=0), *slopes]

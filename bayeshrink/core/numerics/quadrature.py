@@ -20,6 +20,7 @@ PRECISE = 22.0  # The precision of a fit, in nats: relative errors of about exp(
 _STRIDE = 4  # A first scan visits every fourth lattice point.
 _MARGIN = 2.0  # In nats, for a peak that lies between the points of that scan.
 _FEW_AXES = 30  # With no more, every point costs less than the scan's own overhead.
+_CROWDED = 0.47  # The sum of the squared shares is 0.5 for two points, and under 0.43 if resolved.
 _STRETCH = 2.5  # Lattice steps for each e-fold of stretching; the error is exp(-pi^2 times this).
 _TAIL = 20  # E-folds of stretching, enough for a tail as slow as g^(-1e-6).
 
@@ -63,7 +64,9 @@ class Quadrature:
             # Odd and even points are two rules of twice the step. The error is at most about
             # the fourth power of their gap, which only a sharp prior density can make large.
             gap = np.abs((1 - 2 * (point % 2)) @ share) / share.sum(axis=0)
-            if gap.max() < 5 * np.exp(-self.nats / 4):
+            # They also agree on a narrow peak midway between two points, which then hold it all.
+            crowding = (share * share).sum(axis=0) / share.sum(axis=0) ** 2
+            if gap.max() < 5 * np.exp(-self.nats / 4) and crowding.max() < _CROWDED:
                 wanted = np.flatnonzero(share.max(axis=1) > np.exp(-self.nats))
                 return nodes.take(wanted), terms[wanted]
         raise ShrinkError("The prior's density of log g is too sharp or rough to integrate.")

@@ -63,10 +63,8 @@ class Routes:
     def _interpolate(self, out: Array, u: Array, noise: Array, levels: Sequence[float]) -> None:
         post = self.posterior
         shrunk, other = post.split_variance(u, noise)
-        free, along = (
-            u[:, : post.flat] @ post.z[: post.flat],
-            u[:, post.shrunk] @ post.z[post.shrunk],
-        )
+        free = u[:, : post.flat] @ post.z[: post.flat]
+        along = u[:, post.shrunk] @ post.z[post.shrunk]
         for tier, rows in _tiers(_INTERPOLATION_TIERS, shrunk, other):
             if table := self._shortcut(interpolant, levels, *tier):
                 out[:, rows] = table(shrunk[rows], other[rows], along[rows]) + free[rows]
