@@ -66,6 +66,7 @@ def coefficients(fit: Fit, alpha: float) -> pd.DataFrame:
 
 def combinations(fit: Fit, hypothesis: Any, alpha: float) -> pd.DataFrame:
     """An equation stands for its left side less its right."""
+    hypothesis = pd.Series(hypothesis) if isinstance(hypothesis, dict) else hypothesis
     matrix, null = read_hypothesis(fit, hypothesis, testable=False)
     if isinstance(hypothesis, pd.DataFrame):
         labels = hypothesis.index.copy()

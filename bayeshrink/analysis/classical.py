@@ -187,12 +187,14 @@ def _codes(sample: Sample, groups: Any) -> Indices:
     codes = as_labels(plain_column(name, values)).codes
     if gaps := np.count_nonzero(codes < 0):
         raise DataError(
-            f"The cluster column {name!r} is missing in {gaps:,} of the rows fitted. "
+            f"The group or cluster column {name!r} is missing in {gaps:,} of the rows fitted. "
             "Fill those gaps, or leave the rows out."
         )
     codes = pd.factorize(codes)[0]
     if not codes.any():
-        raise DataError(f"The cluster column {name!r} has one value. It needs at least two.")
+        raise DataError(
+            f"The group or cluster column {name!r} has one value. It needs at least two."
+        )
     return codes
 
 

@@ -5,7 +5,7 @@ step over which formulas of the third and fourth order agree. That frees it of u
 inside a basis's range and clear of jumps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,8 @@ def values(design: Design, basis: Basis, chunk: Chunk) -> Functionals:
 
 def derivatives(design: Design, basis: Basis, name: str, chunk: Chunk) -> Functionals:
     """To the right if it exists there, and otherwise to the left. Times count in days."""
+    if (kind := design.types.get(name)) and kind.single:  # A step must not be rounded away.
+        design = replace(design, types={**design.types, name: replace(kind, double=True)})
     here, line = values(design, basis, chunk), _Line.of(design, name, chunk.columns[name])
     x, start = line.ticks, _flattened(here)
     if np.isnan(x).any():

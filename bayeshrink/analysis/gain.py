@@ -15,9 +15,15 @@ from ..sample.sample import Sample
 class ExpectedGain(NamedTuple):
     mse: float  # The fall in mean squared error.
     ols_mse: float  # Least squares' in predicting the new responses, their noise included.
+    most: float  # The share of that which is not noise, and so could be gained.
 
     def series(self) -> pd.Series:
         return pd.Series({"mse": self.mse, "share": self.mse / (self.ols_mse or 1.0)})
+
+    def possible(self) -> pd.Series:
+        """The same, unless it is more than could be gained, or only rounding."""
+        share = min(round(self.series().share, 12), self.most)
+        return pd.Series({"mse": share * self.ols_mse, "share": share})
 
 
 def expected_gain(sample: Sample, fit: Fit, future: Triangle) -> ExpectedGain:
@@ -33,4 +39,5 @@ def expected_gain(sample: Sample, fit: Fit, future: Triangle) -> ExpectedGain:
         fall = 2 * noise * (leverage - kept) - np.sum((x @ fit.ls.params - shrunken.mean) ** 2)
     # Means are weighted by their precisions, and dividing by the total restores their units.
     count = float(np.sum(x**2)) if isinstance(sample, MeansSample) else future.rows
-    return ExpectedGain(float(fall) / count, noise * (future.rows + leverage) / count)
+    total = future.rows + leverage
+    return ExpectedGain(float(fall) / count, noise * total / count, leverage / total)

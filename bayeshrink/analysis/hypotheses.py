@@ -18,7 +18,10 @@ def read_hypothesis(fit: Fit, hypothesis: Any, testable: bool = True) -> tuple[A
     """R and q, for R b = q. If it must be `testable`, least squares must estimate R b."""
     names, aliasing = list(fit.problem.terms.names), fit.inference.aliasing
     if isinstance(hypothesis, tuple) and len(hypothesis) == 2:
-        given: Any = (_by_name(hypothesis[0], names), hypothesis[1])
+        contrast, values = hypothesis
+        if isinstance(contrast, pd.DataFrame) and isinstance(values, pd.Series):
+            values = values.reindex(contrast.index)  # One that is absent is refused as missing.
+        given: Any = (_by_name(contrast, names), values)
     else:
         given = _by_name(hypothesis, names)
     try:
@@ -26,7 +29,7 @@ def read_hypothesis(fit: Fit, hypothesis: Any, testable: bool = True) -> tuple[A
             constraint = patsy.DesignInfo(names).linear_constraint(given)
         except patsy.PatsyError:
             constraint = patsy.DesignInfo(names).linear_constraint(_respelled(given, names))
-    except (patsy.PatsyError, ValueError, TypeError) as error:
+    except (patsy.PatsyError, ValueError, TypeError, IndexError) as error:
         raise ShrinkError(
             f"Cannot read the hypothesis {hypothesis!r}: {error}\n"
             f"The coefficients are {listing(names, 20)}."

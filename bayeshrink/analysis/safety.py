@@ -55,7 +55,7 @@ def risk_curve(fit: Fit, study: Study, signals: Any, direction: Any) -> pd.DataF
         noise = study.signal(np.ones(len(theta)))  # The signal that chance alone would give.
         reach = max(4 * noise, 1.25 * study.signal(study.estimate), 1.0)
         signals = reach * np.linspace(0, 1, 21) ** 1.5
-    signals = np.ravel(np.asarray(signals, dtype=float))
+    signals = np.asarray(pd.to_numeric(np.ravel(signals), errors="coerce"), dtype=float)
     if not np.isfinite(signals).all():
         raise ShrinkError("signals must be finite numbers.")
     unit = theta / np.linalg.norm(theta)

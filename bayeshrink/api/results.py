@@ -124,6 +124,7 @@ class ShrinkResults(Plots, Tables, Components):
         `rmse`; the `coverage` of 1 - alpha intervals; `shrinkage`; the number of `rows` scored,
         which every prior can predict; and the `guarantee` for new responses at the training rows.
         """
+        self.sample.training()  # Its refusal says best why there are no rows to leave out.
         named = scores.candidates(self.solution, priors)
         fits = {name: self.with_prior(prior).solution for name, prior in named.items()}
         codes = scores.group_codes(self.sample, groups)

@@ -213,8 +213,8 @@ def _enrich(plain: Plain, learns_noise: bool, passes: Passes | None, earlier: An
         return Pooled.of(plain, earlier.flexed.plain)
     if passes is None:
         raise DataError(
-            "This prior needs the training rows, which a saved fit does not hold, nor a copy of a "
-            "fit to partitioned data. Fit the model again."
+            "This prior needs the training rows. A saved fit does not hold them, nor a copy of a "
+            "fit to partitioned data: fit the model again. ShrinkMeans has none."
         )
     if learns_noise:
         kind = FlexibleFit if isinstance(plain.problem.prior, Flexible) else NoiseFit

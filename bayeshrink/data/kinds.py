@@ -42,6 +42,7 @@ _FRAGILE = re.compile(
 class ColumnType:
     kind: str
     whole: bool = False  # It had an integer dtype.
+    single: bool = False  # It had float32, in which new rows' numbers are to meet the same edges.
     double: bool = False  # Terms see its numbers in float64, whatever their dtype.
     declared: pd.CategoricalDtype | None = None
     zone: Any = None  # A tzinfo, or its name.
@@ -55,7 +56,8 @@ class ColumnType:
         if kind is None:
             return None
         if kind == NUMBERS:
-            return _FLOATS if column.dtype.kind == "f" else _INTEGERS
+            floats = _SINGLES if column.dtype == np.float32 else _FLOATS
+            return floats if column.dtype.kind == "f" else _INTEGERS
         if isinstance(column, Labels):
             fragile = kind == TEXT and _FRAGILE.search("\n".join(["", *column.values, ""]))
             return ColumnType(
@@ -84,6 +86,7 @@ class ColumnType:
             self,
             kind=max(kinds, key=_WIDENING.index) if len(kinds) > 1 else self.kind,
             whole=self.whole and other.whole,
+            single=self.single and other.single,
             declared=common_categories(self.declared, other.declared),
             unit=max(self.unit, other.unit, key=_UNITS.index),
             fragile=self.fragile or other.fragile,
@@ -125,6 +128,8 @@ class ColumnType:
             with suppress(pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
                 column = column.as_unit(self.unit or column.unit)
             return column
+        if self.single and not self.double:
+            return as_numbers(name, column).astype(np.float32)
         if self.double or (column.dtype.kind != "f" and not self.whole):
             return as_numbers(name, column)
         return _as_integers(column) if self.whole and column.dtype.kind == "f" else column
@@ -164,6 +169,7 @@ class ColumnType:
 
 
 _FLOATS, _INTEGERS = ColumnType(NUMBERS), ColumnType(NUMBERS, whole=True)
+_SINGLES = ColumnType(NUMBERS, single=True)
 
 
 def common_categories(a: Any, b: Any) -> pd.CategoricalDtype | None:

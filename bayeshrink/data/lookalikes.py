@@ -43,3 +43,9 @@ def lookalike(rows: Mapping[str, int]) -> tuple[str, str, list[str]] | None:
         if most and len(alike) > few:
             return meant, converter, sorted(rows.keys() - alike)
     return None
+
+
+def seldom_repeated(rows: Mapping[str, int]) -> bool:
+    """Labels with digits, most of which have one row: whatever their spelling, they measure."""
+    alone = sum(count == 1 and bool(re.search(r"\d", label)) for label, count in rows.items())
+    return alone > _FEW and 2 * alone > sum(rows.values())

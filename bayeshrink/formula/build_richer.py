@@ -41,11 +41,21 @@ def with_richer_terms(
         cells = richer.groups[name].cells
         levels = outlines[term.group[0]].size(True) if cells is None else cells.shape[1]
         effects, pieces = _columns(outlines, term.effects)
+        slopes = {i for each in term.effects for i in each}
+        if slopes and all(_is_logical(outlines[i]) for i in {*slopes, *term.group}):
+            raise FormulaError(
+                f"{term.name!r} is a pooled term, but both its sides are true or false. For 'or', "
+                f"write I{term.name}; for an effect in each of the two groups, use * and not |."
+            )
         if not effects:
             raise FormulaError(f"{term.name!r} has no effect to pool. Write (1|{name}).")
         richer.pooled.append(PooledTerm(term.name, name, effects, levels, term.correlated))
         richer.effect_pieces.append(pieces)
     return replace(design, richer=richer)
+
+
+def _is_logical(factor: Outline) -> bool:
+    return bool(factor.levels) and all(isinstance(level, bool) for level in factor.levels or ())
 
 
 def _columns(outlines: list[Outline], terms: list[list[int]]) -> tuple[list[str], list[Piece]]:

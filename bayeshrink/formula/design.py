@@ -54,6 +54,9 @@ class Factor:
             if not self.expression.is_simple:
                 self._refuse_gaps(is_missing(numbers))
             return numbers.T
+        if self.expression.is_column and isinstance(value, np.ndarray):
+            kind = chunk.types.get(self.expression.columns[0])
+            value = kind.as_held(name, value) if kind and kind.single else value
         if self.pooled and isinstance(value, np.ndarray) and value.dtype == self._index.dtype:
             if (codes := self._index.get_indexer(value)).min() >= 0:
                 return codes

@@ -15,14 +15,15 @@ from ..data.frames import Chunk
 from ..data.levels import Unseen
 from ..errors import DataError, FormulaError
 from . import operations
-from .outcomes import agree, as_column, ends, spread
+from .outcomes import agree, as_column, ends, index_like, spread
 from .program import compiled, subject_of
 from .transforms import Pending, run_transform
 from .vocabulary import is_elementwise
 
 _LONG = 4096  # Rows, past which their number counts for more than pandas' cost for each call.
 _OPERATIONS = {
-    name: getattr(operations, name) for name in ("arithmetic", "compare", "call", "method")
+    name: getattr(operations, name)
+    for name in ("arithmetic", "compare", "call", "method", "accessed")
 }
 
 
@@ -43,6 +44,7 @@ class Expression:
     memory: list[list[Any]] = field(default_factory=list)  # What each transform has learned.
     required: list[str] = field(default_factory=list)  # A gap in these is one in the term.
     witness: tuple[Chunk, Column] | None = None  # Made-up rows, and what they gave in the fit.
+    index: list[list[Any]] | None = None  # The name and zone of each level of the fit's index.
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain pickle only names a function, which a lambda or another process cannot follow."""
@@ -171,7 +173,7 @@ class _Run:
 
     def __init__(self, expression: Expression, chunk: Chunk, trial: bool = False) -> None:
         self.expression, self.chunk, self.trial = expression, chunk, trial
-        self.index = None if expression.is_simple else chunk.index
+        self.index = None if expression.is_simple else index_like(expression.index, chunk.index)
         self.run_out: Any = False  # The rows in which a part that follows the order is missing.
 
     def column(self) -> Column:

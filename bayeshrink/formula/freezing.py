@@ -6,7 +6,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,9 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
     if isinstance(value, FunctionType):
         return _frozen_function(value, memo)
     if isinstance(value, MethodType):
-        if not _is_own(value.__func__):
-            return value
         return MethodType(frozen(value.__func__, memo), frozen(value.__self__, memo))
+    if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, dict | list | set):
+        return getattr(frozen(value.__self__, memo), value.__name__)
     if isinstance(value, partial):
         options = {key: frozen(item, memo) for key, item in value.keywords.items()}
         return partial(
@@ -65,12 +65,14 @@ def _frozen_function(function: FunctionType, memo: dict[int, Any]) -> FunctionTy
     return twin
 
 
-def methods_called(function: Any) -> set[str]:
-    """The names of the methods that a function of the caller's calls in its own body."""
-    if not _is_own(function):
+def methods_called(function: Any, callers: tuple[Any, ...] = ()) -> set[str]:
+    """The names of the methods that a function of the caller's calls, itself or through others."""
+    if not _is_own(function) or function in callers:
         return set()
-    steps = _steps(function.__code__)
-    return {s.argval for s in steps if s.opname == "LOAD_METHOD" or "NULL|self" in s.argrepr}
+    steps = list(_steps(function.__code__))
+    own = {s.argval for s in steps if s.opname == "LOAD_METHOD" or "NULL|self" in s.argrepr}
+    inner = (function.__globals__.get(s.argval) for s in steps if s.opname in _READS_GLOBAL)
+    return own.union(*(methods_called(each, (*callers, function)) for each in inner))
 
 
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:

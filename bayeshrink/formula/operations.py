@@ -21,6 +21,10 @@ _COMPARING_METHODS = frozenset({"eq", "ne", "lt", "le", "gt", "ge", "between"})
 _COMPARING_FUNCTIONS = frozenset(
     map(id, (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal))
 ) | {id(np.isclose), id(np.digitize), id(np.searchsorted)}
+# How many of a function's first arguments are conditions.
+_CONDITIONS = {id(np.where): 1, id(np.logical_not): 1} | dict.fromkeys(
+    map(id, (np.logical_and, np.logical_or, np.logical_xor)), 2
+)
 _ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
@@ -35,6 +39,9 @@ def compare(name: str, left: Any, right: Any) -> Any:
 def call(function: Any, /, *args: Any, **options: Any) -> Any:
     if id(function) in _COMPARING_FUNCTIONS:
         return _compared(function, list(args), options)
+    if id(function) in _CONDITIONS:
+        count = _CONDITIONS[id(function)]
+        args = (*map(_condition, args[:count]), *args[count:])
     if function is np.where and _is_undecided(args):  # It would fail, but only after a while.
         return _either_way(function, list(args), options)
     elementwise = isinstance(function, np.ufunc)
@@ -43,6 +50,20 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     if not elementwise and is_foreign(function):
         return _callers_own(function, list(args), options)
     return _apply(function, list(args), options, elementwise)
+
+
+def _condition(value: Any) -> Any:
+    """Numbers as true or false, where numpy would take a gap for true."""
+    if _kind(value) != "f" or np.ndim(value) != 1 or not (gaps := np.asarray(pd.isna(value))).any():
+        return value
+    return _with_gaps(value != 0, gaps)
+
+
+def accessed(subject: Any, value: Any) -> Any:
+    """What .dt, .str or .cat gives, which pandas may make False or -1 at a gap."""
+    if isinstance(value, pd.Series) and np.shape(value) == np.shape(subject):
+        return _with_gaps(value, np.asarray(pd.isna(subject)))
+    return value
 
 
 @cache
@@ -54,6 +75,10 @@ def method(subject: Any, name: str, /, *args: Any, **options: Any) -> Any:
     def function(subject: Any, *args: Any, **options: Any) -> Any:
         return getattr(subject, name)(*args, **options)
 
+    if name == "map" and isinstance(getattr(subject, "dtype", None), pd.CategoricalDtype):
+        mapped = method(subject.astype(object), name, *args, **options)
+        if _kind(mapped) in ("f", "i"):  # pandas would keep distinct numbers as categories.
+            return mapped
     if name in _COMPARING_METHODS:
         return _compared(function, [subject, *args], options)
     if name == "astype" and _kind(subject):  # A gap is not to become "nan", or True.
@@ -71,15 +96,40 @@ def _callers_own(function: Callable[..., Any], args: list[Any], options: dict[st
     """Its value, which is missing wherever it turns on a comparison with a gap."""
     columns = [arg for arg in args if isinstance(arg, pd.Series)]
     gappy = [column.isna().to_numpy() for column in columns if column.hasnans]
+    whole = [_Whole(a) if isinstance(a, pd.Series) and _kind(a) in ("i", "u") else a for a in args]
+    value = _apply(function, whole, options)
     if not gappy:
-        return _apply(function, args, options)
+        return value
     contrary = [ContrarySeries(a, copy=True) if isinstance(a, pd.Series) else a for a in args]
-    value = _apply(function, args, options)
     try:
         unknown = _differ(value, _apply(function, contrary, options)).T & np.any(gappy, axis=0)
     except Exception:  # It is no function of rows, or takes only a plain Series.
         return value
     return _with_gaps(value, unknown.T) if np.shape(value) == unknown.T.shape else value
+
+
+class _Whole(pd.Series):
+    """Integers for a caller's function, whose operators are the formula's own."""
+
+    @property
+    def _constructor(self) -> type:
+        return _Whole
+
+
+def _unbounded(name: str, reflected: bool) -> Callable[[Any, Any], Any]:
+    def operate(self: Any, other: Any) -> Any:
+        sides = [pd.Series(each) if isinstance(each, _Whole) else each for each in (self, other)]
+        sides = sides[::-1] if reflected else sides
+        plain = _kind(self) not in ("i", "u")
+        value = getattr(operator, name)(*sides) if plain else arithmetic(name, *sides)
+        return _Whole(value) if isinstance(value, pd.Series) else value
+
+    return operate
+
+
+for _name in "add", "sub", "mul", "pow":
+    setattr(_Whole, f"__{_name}__", _unbounded(_name, False))
+    setattr(_Whole, f"__r{_name}__", _unbounded(_name, True))
 
 
 def _kind(value: Any) -> str:
@@ -150,8 +200,13 @@ def _without_overflow(
         return value
     try:
         return value if is_value(computed_in(object)) else rough
-    except Exception:
-        return rough
+    except Exception:  # Floats may differ for other reasons, as their text does.
+        return rough if isinstance(function, np.ufunc) or _is_spoilt(value, rough) else value
+
+
+def _is_spoilt(value: Any, rough: Any) -> bool:
+    """Whether integers give no number where floats do, as the root of one that wrapped round."""
+    return bool((np.isfinite(_floats(rough)) & ~np.isfinite(_floats(value))).any())
 
 
 def _floats(value: Any) -> np.ndarray:

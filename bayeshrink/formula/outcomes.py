@@ -62,3 +62,25 @@ def ends(column: Column) -> list[int]:
 def spread(rows: int, most: int) -> Indices:
     """Evenly spaced positions."""
     return np.arange(min(rows, most)) * rows // min(rows, most)
+
+
+def index_levels(index: pd.Index) -> list[list[Any]] | None:
+    """Each level's name and time zone, if new rows could hold the same labels in another form."""
+    zones = [getattr(level, "tz", None) for level in getattr(index, "levels", [index])]
+    names = [name if isinstance(name, str) else None for name in index.names]
+    return [*map(list, zip(names, zones, strict=True))] if names[1:] or any(zones) else None
+
+
+def index_like(levels: list[list[Any]] | None, index: pd.Index) -> pd.Index:
+    """The same labels, with their levels in that order and in those zones."""
+    if not levels or index.nlevels != len(levels):
+        return index
+    names = [name for name, _ in levels]
+    if index.nlevels > 1 and None not in names and set(names) == set(index.names):
+        index = index if list(index.names) == names else index.reorder_levels(names)
+    for i, (_, zone) in enumerate(levels):
+        level = index.levels[i] if index.nlevels > 1 else index
+        if zone and getattr(level, "tz", None) not in (None, zone):
+            level = level.tz_convert(zone)
+            index = index.set_levels(level, level=i) if index.nlevels > 1 else level
+    return index

@@ -96,6 +96,10 @@ class _Compiler(ast.NodeTransformer):
         self.operands += [int(name.id[1:]) for name in names_in(node, "v")]
         return node
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        return _keeping_gaps(node.value, node)
+
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
         name = _ARITHMETIC.get(type(node.op))
@@ -123,12 +127,19 @@ class _Compiler(ast.NodeTransformer):
         arguments, keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
         if isinstance(node.func, ast.Attribute):
             self.simple, subject = False, self.visit(node.func.value)
-            return called("method", subject, node.func.attr, *arguments, keywords=keywords)
+            value = called("method", subject, node.func.attr, *arguments, keywords=keywords)
+            fills = any(str(each.arg).startswith("na") for each in keywords)
+            return value if fills else _keeping_gaps(subject, value)
         if word is None:
             self.simple, node.func = False, self.visit(node.func)
         else:
             self.functions += [int(name.id[1:]) for name in names_in(node.func, "v")]
         return called("call", node.func, *arguments, keywords=keywords)
+
+
+def _keeping_gaps(subject: ast.expr, value: ast.expr) -> ast.expr:
+    through_accessor = isinstance(subject, ast.Attribute) and subject.attr in ("dt", "str", "cat")
+    return called("accessed", getattr(subject, "value", None), value) if through_accessor else value
 
 
 def subject_of(source: str) -> str | None:

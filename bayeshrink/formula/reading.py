@@ -21,6 +21,11 @@ _HABITS = {
     "C(g, Sum), C(g, Treatment), C(g, Poly) and C(g, Helmert).",
     r"is\.na\(": "For R's is.na(x), write x.isna(), and for !is.na(x), x.notna().",
     r"c\([^)]*\d:\s*\d": "For R's 1:3, write range(1, 4).",
+    r"(?:mean|sd|median|lag|cut|as\.numeric)\(": "For R's mean(x), sd(x), median(x), lag(x), "
+    "cut(x, 3) and as.numeric(x), write x.mean(), x.std(), x.median(), x.shift(), pd.cut(x, 3) and "
+    "x.astype(float).",
+    r"\w+::": "Leave out R's package names: write ns(x, 3) for splines::ns(x, 3).",
+    r"\w* ?%%|!\w": "For R's a %% b and !a, write I(a % b) and I(~a).",
     r"\w*%in%": "For R's a %in% b, write b:a as a term, or a.isin(b) inside one.",
     r"\(\s*[01]\s*[\\!;,/]\s*\w+\s*\)|[\[{]\s*[01]\s*\|": BAR_SPELLING,
 }

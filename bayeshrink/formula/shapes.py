@@ -12,7 +12,7 @@ import pandas as pd
 from ..data.columns import Column, Labels, as_labels
 from ..data.kinds import NUMBERS, ColumnType, common_categories
 from ..data.levels import label_keys, refuse_inexact
-from ..data.lookalikes import lookalike
+from ..data.lookalikes import lookalike, seldom_repeated
 from ..errors import DataError, FormulaError, listing
 from .binding import Bound
 from .limits import MAX_COLUMNS
@@ -89,14 +89,20 @@ def limit_levels(factor: Bound, shape: Shape) -> None:
 def _refuse_ambiguous_text(factor: Bound, shape: Shape) -> None:
     if factor.categorical or shape.declared is not None or not factor.expression.is_column:
         return
-    counts = islice((shape.levels or {}).items(), _JUDGED)
-    if found := lookalike({str(level): count for level, count in counts}):
+    rows = {str(level): count for level, count in islice((shape.levels or {}).items(), _JUDGED)}
+    if found := lookalike(rows):
         meant, converter, words = found
         others = f" (the rest: {listing(words, 3)})" if words else ""
         raise DataError(
             f"Column {factor.expression.columns[0]!r} is text, but {'most' if words else 'all'} of "
             f"its values look like {meant}{others}. For {meant}, convert it with "
             f"pandas.{converter}; for a factor, write C({factor.expression.name})."
+        )
+    if len(shape.levels or ()) <= MAX_COLUMNS and seldom_repeated(rows):
+        raise DataError(
+            f"Column {factor.expression.columns[0]!r} is text with digits that seldom repeats, "
+            f"such as {listing(rows, 2)}. Convert dates or amounts to numbers, and leave out an "
+            f"identifier. For a factor, write C({factor.expression.name})."
         )
 
 

@@ -16,7 +16,7 @@ from .binding import Bound
 from .design import require_unordered, usable_rows, used_columns
 from .expression import Expression
 from .learning import learn_statistics, needs_all_rows
-from .outcomes import ends, spread
+from .outcomes import ends, index_levels, spread
 from .shapes import Shape, limit_levels, shape_of
 from .transforms import Pending
 from .vocabulary import is_foreign
@@ -194,6 +194,7 @@ def _concluded(
     if foreign or not expression.is_simple:
         # A function that centres seems row-wise within a chunk where its input is constant.
         sample = Chunk.join(samples, types)
+        expression.index = index_levels(sample.index)
         if sample.size > 1 and not expression.follows_order:
             value = expression.evaluate(sample)
             columns = [*(sample.columns[name] for name in expression.columns[:3]), value]

@@ -13,7 +13,7 @@ from ..data.frames import Chunk
 from ..errors import DataError
 from .expression import Expression
 
-_ROWS = 64
+_ROWS = 256  # Enough to hold every age in years, or every level of most factors.
 
 
 def witness(expression: Expression, sample: Chunk) -> tuple[Chunk, Column] | None:

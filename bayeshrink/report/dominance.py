@@ -24,7 +24,7 @@ _MINIMAX = {"dominates": True, "equal": True, "not dominant": False, "undetermin
 _SIZES = (
     "Shares are of least squares' mean squared error of prediction. The gain is estimated from "
     "this sample, so it is noisy. The loss is the largest found for true coefficients in least "
-    f"squares' {CONFIDENCE:.0%} confidence region, converted from the log score."
+    f"squares' {CONFIDENCE:.0%} confidence region."
 )
 _SCOPE = (
     "Risk is the expected shortfall in log score (the Kullback-Leibler divergence) of the joint "
@@ -45,8 +45,9 @@ class DominanceReport:
         expected_gain: The results' `expected_gain` for these rows: `mse` and `share`.
         plausible_excess: The largest loss found in least squares' 99% confidence region; else 0.
         plausible_params: The coefficients that give it; else None.
-        plausible_loss: The like loss for each row scored alone, as a rise in squared error: `mse`
-            and `share`.
+        plausible_loss: The largest rise in mean squared error found there: `mse` and `share`.
+        plausible_loss_params: The coefficients that give that; else None.
+        possible_gain: `expected_gain`, cut down if it is more than any prior could gain.
         advice: What to do, given those sizes.
         verdict: "dominates", "equal", "not dominant" or "undetermined".
         evidence: "theorem" or "numerical".
@@ -66,6 +67,8 @@ class DominanceReport:
     plausible_excess: float
     plausible_params: pd.Series | None
     plausible_loss: pd.Series
+    plausible_loss_params: pd.Series | None
+    possible_gain: pd.Series
     advice: str
     verdict: str
     evidence: str
@@ -107,7 +110,7 @@ class DominanceReport:
     def _each(self) -> _Cells:
         gain, loss = (
             (f"{size.mse:.3g}", percent(size.share))
-            for size in (self.expected_gain, self.plausible_loss)
+            for size in (self.possible_gain, self.plausible_loss)
         )
         return [
             ("For each prediction", "squared error", "share"),
@@ -156,13 +159,19 @@ class DominanceReport:
         }
         return f"Verdict: {self.verdict} ({BASIS[self.evidence]}). {meaning[self.verdict]}"
 
+    def _apart(self) -> list[str]:
+        """Why the two tables may seem to disagree."""
+        if self.worst_params is None and self.plausible_loss.share:
+            return ["That does not rule out a loss in each prediction's squared error."]
+        return []
+
     def _parts(self) -> Iterator[str | _Cells]:
         """Paragraphs and tables."""
         if self.fresh_rows and self.fresh_evidence:
             yield in_words(Verdict(self.fresh_rows, self.fresh_evidence))
         yield from (self._each(), _SIZES, self._together())
         where = [] if self.worst_params is None else [self._where()]
-        yield " ".join([self._verdict(), *where, _SCOPE])
+        yield " ".join([self._verdict(), *where, _SCOPE, *self._apart()])
         yield f"Advice: {self.advice}"
 
     def __repr__(self) -> str:
@@ -194,8 +203,8 @@ def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) ->
 
     found, future, means = study.assess(), study.risk.future, isinstance(sample, MeansSample)
     worst, gain = found.worst, expected_gain(sample, fit, study.rows)
-    # A bias that adds a share x to a normal prediction's squared error costs x / 2 nats.
-    share = 2 * study.for_each_row(found.plausible)
+    alone, possible = study.for_each_row(found.plausible), gain.possible()
+    share = excess(alone)
     fresh = None if means else fresh_rows(fit)
     return DominanceReport(
         fresh_rows=fresh.verdict if fresh else None,
@@ -204,7 +213,9 @@ def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) ->
         plausible_excess=excess(found.plausible),
         plausible_params=params(found.plausible),
         plausible_loss=pd.Series({"mse": share * gain.ols_mse, "share": share}),
-        advice=advise(fit, gain.series().share, share, at_training_rows, means),
+        plausible_loss_params=params(alone),
+        possible_gain=possible,
+        advice=advise(fit, study, possible.share, share, at_training_rows, means),
         verdict=found.verdict.verdict,
         evidence=found.verdict.evidence,
         effective_dim=found.effective_dim,

@@ -143,6 +143,7 @@ def _write_factor(factor: Factor, values: Values) -> Record:
         "values": stored,
         "memory": values.write(expression.memory),
         "witness": _write_witness(expression, values),
+        "index": values.write(expression.index),
         "levels": values.write(factor.levels),
         "width": factor.width,
         "pooled": factor.pooled,
@@ -183,6 +184,7 @@ def _read_factor(
         [each["spelling"] for each in stored],
         values.read(record["memory"]),
         record["required"],
+        index=values.read(record.get("index")),
     )
     if record["witness"]:
         *inputs, value = (

@@ -39,7 +39,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "missing": lambda name: {"NaT": pd.NaT, "<NA>": pd.NA}[name],
     "zoned": lambda times, zone: pd.array(times).tz_localize("UTC").tz_convert(zone),
     "extension": lambda values, dtype: pd.array(values, dtype),
-    "index": lambda values: pd.Index(values, tupleize_cols=False),
+    "index": lambda values, name=None: pd.Index(values, name=name, tupleize_cols=False),
     "levels": lambda *levels: pd.MultiIndex.from_arrays(levels),
     "slice": slice,
     "series": pd.Series,
@@ -117,7 +117,7 @@ def _describe(value: Any) -> tuple[str, Any]:
     if isinstance(value, pd.MultiIndex):
         return "levels", [value.get_level_values(i) for i in range(value.nlevels)]
     if isinstance(value, pd.Index):
-        return "index", [unwrap(value)]
+        return "index", [unwrap(value), value.name]
     if isinstance(value, pd.api.extensions.ExtensionArray):
         return _describe_array(value)
     if isinstance(value, pd.Series):

@@ -188,7 +188,7 @@ def test_the_loss_for_each_row_is_the_rise_in_squared_error(copies):
     starts = np.random.default_rng(0).normal(size=(4, 5))
     worst = -min(optimize.minimize(lambda u: -error(u), start).fun for start in starts)
     report = res.dominance(new.iloc[np.tile(range(3), copies)])
-    assert report.plausible_loss.share == pytest.approx(worst / ols - 1, rel=0.2)
+    assert report.plausible_loss.share == pytest.approx(worst / ols - 1, rel=0.05)
 
 
 def test_the_report_is_in_the_responses_units():
@@ -213,3 +213,15 @@ def test_the_mean_row_says_nothing_of_the_slopes():
     train = regression(9, 20, 4)
     report = ShrinkOLS.from_formula("y ~ .", train, sigma=1).fit().dominance(train.mean())
     assert (report.verdict, report.effective_dim) == ("equal", 0)
+
+
+def test_with_one_spare_row_a_prior_that_dominates_can_lose_in_squared_error():
+    train = regression(0, 12, 10, signal=0.5)
+    res = ShrinkOLS.from_formula("y ~ .", train).fit()
+    report, x, s = res.dominance(), with_constant(train), res.ols.scale**0.5
+    mean, rng = x @ report.plausible_loss_params.to_numpy(), np.random.default_rng(0)
+    fits = [ShrinkOLS(mean + s * rng.normal(size=12), x).fit() for _ in range(600)]
+    errors = [[np.mean((x @ r.params - mean) ** 2) for r in (f, f.ols)] for f in fits]
+    rise = np.subtract(*np.transpose(errors)) / (s * s * (1 + 11 / 12))
+    assert report.verdict == "dominates" and "only for the log score" in report.advice
+    assert abs(report.plausible_loss.share - rise.mean()) < 3 * stats.sem(rise) < rise.mean()

@@ -38,7 +38,7 @@ def test_a_plausible_loss_that_matters_comes_with_its_place_and_a_remedy(crime, 
     assert "for this new row" in text and "Verdict: not dominant" in text
     assert f"Worst loss {report.worst_excess:.3g}" in text
     assert f"lie {report.worst_signal:.3g} standard errors" in text
-    assert report.plausible_loss.share == pytest.approx(2 * report.plausible_excess)
+    assert report.plausible_loss.share > 0.01 and report.plausible_loss_params is not None
     assert "with_prior(Targeted(new_data))" in report.advice
     assert "Targeted" not in res.with_prior(Targeted(new)).dominance(new).advice
 
@@ -105,3 +105,18 @@ def test_a_notebook_shows_the_same_words_as_text(fit_crime):
     report = replace(fit_crime(sigma=2).dominance(), prior="<script>")
     shown = " ".join(ElementTree.fromstring(report._repr_html_()).itertext())
     assert shown.split() == words(report).split()
+
+
+def test_the_targeted_prior_is_tried_before_it_is_recommended(crime, fit_crime):
+    res, new = fit_crime(data=crime[1::2]), crime[::2]
+    first, second = (r.dominance(new) for r in (res, res.with_prior(Targeted(new))))
+    left = f"{second.plausible_loss.share:.1%}"
+    assert first.advice.count("Targeted") == 1 and left in first.advice
+    assert "Targeted" not in second.advice
+
+
+def test_no_impossible_gain_is_promised(crime, fit_crime):
+    far = crime[:1].assign(urban=900)
+    reports = [fit_crime(data=crime[i : i + 9], sigma=50).dominance(far) for i in range(8)]
+    assert max(r.expected_gain.share for r in reports) > 1
+    assert all(r.possible_gain.share < 1 for r in reports)

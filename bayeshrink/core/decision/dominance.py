@@ -7,11 +7,12 @@ import numpy as np
 
 from ...arrays import Array
 from ..priors.future import effective_dimension
-from .risk import Gain, Risk
+from .risk import Gain, Risk, SquaredError
 from .rules import Verdict, loses_without_bound, relative_spectrum, verdict_by_rule
 from .search import Region, Search
 
 _PRECISION = 0.004  # Of the gains in a report. The worst loss has that of `risk`.
+AMPLE_DF = 10  # With under about six, a prior can win in log score and lose in squared error.
 _ENOUGH = 0.02  # Of a plausible loss, which moves by more with the level of the region.
 
 
@@ -59,15 +60,19 @@ def assess(risk: Risk, region: Region, free: int) -> Assessment:
     return Assessment(Verdict("not dominant", "numerical"), *sizes, losses[0], plausible, unbounded)
 
 
-def loss_for_each_row(alone: Risk, region: Region, joint: Loss | None) -> float:
-    """The largest loss found in the region, for a Risk whose future is the rows' `average_row`.
+def loss_for_each_row(alone: SquaredError, region: Region, joint: Loss | None) -> Loss | None:
+    """The largest rise in squared error found in the region.
 
     A joint density learns from its first rows, but rows that are predicted alone do not. So the
     `joint` loss of many rows understates theirs, and may be absent, though it is a good start.
     """
-    if verdict_by_rule(alone.posterior, alone.df, alone.future):
-        return 0.0
+    ample = alone.df >= AMPLE_DF
+    if not alone.k or (ample and verdict_by_rule(alone.posterior, alone.df, alone.future)):
+        return None
     search = Search(alone, region.center)
-    theta = search.climb(region, joint.theta) if joint else search.within(region, region.center)
-    gain = alone.gain(theta)
-    return -gain.value if gain.is_loss else 0.0
+    if joint and ample:
+        theta = search.climb(region, joint.theta)
+    else:
+        theta = search.within(region, region.center)
+    gain = alone.gain(theta, precision=_PRECISION)
+    return Loss(theta, gain) if gain.is_loss else None

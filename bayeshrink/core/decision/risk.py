@@ -224,6 +224,43 @@ class Risk:
         )
 
 
+class SquaredError(Risk):
+    """Its gain is the fall in the posterior mean's squared error, as a share of least squares'.
+
+    The future must be the rows' `average_row`. That the gain is even in theta, and where it is
+    least, are much as for the log score, so the same search serves.
+    """
+
+    def _closed_form(self, theta: Array) -> float | None:
+        return None if self.k else 0.0
+
+    def _numerical_error(self, nats: float) -> float:
+        return _quadrature_error(nats)
+
+    @cached_property
+    def _root(self) -> Array:
+        return self.future.removed(self.posterior.shrunk)
+
+    def _misses(self, theta: Array, shape: tuple[int, int], nats: float) -> tuple[Array, Array]:
+        """Of least squares, and of the posterior mean, in each draw."""
+        errors, rss, _ = self._draws(*shape)
+        errors, extra = np.hstack([errors, -errors]), self.posterior.mixture.extra_df
+        b, noise = errors + theta[:, None], Noise(self.sigma, self.df + extra, rss)
+        return self._root @ errors, self._root @ (errors - b * self._before.removed(b, noise, nats))
+
+    def _differences(self, theta: Array, shape: tuple[int, int], nats: float) -> Array:
+        plain, shrunken = self._misses(theta, shape, nats)
+        return (plain * plain - shrunken * shrunken).sum(axis=0)
+
+    def gradient(self, theta: Array) -> Array:
+        """By Stein's lemma, with the estimate's distribution moved and the truth held; and then
+        the reverse."""
+        shape = max(256, 3 * self.k), 1
+        _, shrunken = self._misses(theta, shape, _NATS[0] - 1)
+        odd = [1, -1] @ (shrunken * shrunken).sum(axis=0).reshape(2, -1) / 2
+        return 2 * self._root.T @ shrunken.mean(axis=1) - odd @ self._regression(shape)
+
+
 def _quadrature_error(nats: float) -> float:
     return 3 * np.exp(-nats)
 

@@ -12,7 +12,7 @@ from ..priors.builtin import Adaptive
 from ..priors.future import Future
 from ..problem import Case
 from .dominance import Assessment, Loss, assess, loss_for_each_row
-from .risk import Gain, Risk
+from .risk import Gain, Risk, SquaredError
 from .search import Region
 
 CONFIDENCE = 0.99  # Coefficients in least squares' region of this level are called plausible.
@@ -39,10 +39,8 @@ class Study:
         assumed = (fit.problem.sigma or self.sigma) / self.sigma
         adaptive = type(fit.prior) is Adaptive
         df = fit.ls.n - post.rank
-        self._risk_for = partial(
-            Risk, post, df, seed=seed, assumed_sigma=assumed, adaptive=adaptive
-        )
-        self.risk = self._risk_for(future)
+        self.risk = Risk(post, df, future, seed, assumed, adaptive)
+        self._alone = partial(SquaredError, post, df, future.average_row(), seed, assumed)
         self.estimate = post.z[: post.rank] / self.sigma
 
     def theta(self, params: Array) -> Array:
@@ -76,12 +74,9 @@ class Study:
         """Its thetas are on the shrunk axes: see `whole`."""
         return assess(self.risk, self._region(), self._free)
 
-    def for_each_row(self, plausible: Loss | None) -> float:
-        """The plausible loss, in nats a row, if each row is scored alone."""
-        if self.risk.future.m == 1:
-            return -plausible.gain.value if plausible else 0.0
-        alone = self._risk_for(self.risk.future.average_row())
-        return loss_for_each_row(alone, self._region(), plausible)
+    def for_each_row(self, joint: Loss | None = None) -> Loss | None:
+        """The plausible loss in squared error, as a share of least squares'."""
+        return loss_for_each_row(self._alone(), self._region(), joint)
 
     def whole(self, shrunk: Array) -> Array:
         """Theta with these shrunk coordinates, and the others at their estimates."""

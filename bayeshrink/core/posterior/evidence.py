@@ -4,6 +4,7 @@ With A = I it weighs the nodes of a fit. With the A of more rows it gives their 
 and over many simulated b, the risk.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -135,19 +136,33 @@ class Evidence:
         return low, high
 
     def log_marginal(self, b: Array, noise: Noise, nats: float = PRECISE) -> Array:
-        """For each column of b. A few columns choose the nodes for all, which must be like them."""
+        """For each column of b."""
+        return np.concatenate([log_sum_exp(terms) for terms in self._terms(b, noise, nats)[1]])
+
+    def removed(self, b: Array, noise: Noise, nats: float) -> Array:
+        """The share of each entry of b that the posterior mean takes off. A must be 1."""
+        shares, runs = self._terms(b, noise, nats)
+        return np.hstack([shares.T @ np.exp(terms - log_sum_exp(terms)) for terms in runs])
+
+    def _terms(self, b: Array, noise: Noise, nats: float) -> tuple[Array, Iterator[Array]]:
+        """Each node's 1 / (1 + c), if A is a number; and log terms, for runs of b's columns.
+
+        A few columns choose the nodes for all, which must be like them.
+        """
         signal, rss = noise.signal(b), np.broadcast_to(noise.rss, b.shape[1])
         scouts = np.argsort(signal)[np.linspace(0, len(rss) - 1, min(len(rss), 12)).astype(int)]
         scouted = self.integrand(b[:, scouts], replace(noise, rss=rss[scouts]))
         nodes, _ = self.place(scouted, signal.max(), nats)
         log_prior, damping = self._log_prior(nodes)
-        out, log_prior = np.empty(len(rss)), (log_prior + nodes.log_step)[:, None]
-        for run in spans(len(rss), len(nodes.log_g), 2**18):
+        log_prior = (log_prior + nodes.log_step)[:, None]
+
+        def terms(run: slice) -> Array:
             misfit = self._misfit(nodes.component, damping, b[:, run])
-            terms = replace(noise, rss=rss[run]).log_likelihood(misfit)
-            terms += log_prior
-            out[run] = log_sum_exp(terms)
-        return out
+            found = replace(noise, rss=rss[run]).log_likelihood(misfit)
+            return np.add(found, log_prior, out=found)
+
+        shares = self._precision[nodes.component] * damping if self._diagonal else damping
+        return shares, map(terms, spans(len(rss), len(nodes.log_g), 2**18))
 
 
 def _whiten(a: Any, base: Array, slope: Array) -> tuple[Array, Array, float]:

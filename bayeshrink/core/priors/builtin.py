@@ -34,7 +34,7 @@ class Prior(ABC):
     def mixture(self, canonical: Canonical) -> ScaleMixture | str:
         """The prior for these training rows, or a clause that says why nothing is shrunk."""
 
-    def bind(self, read: Callable[[Any, Any], Triangle]) -> "Prior":
+    def bind(self, read: Callable[..., Triangle]) -> "Prior":
         """Replace any rows that the prior holds with `read(rows, weights)`, their triangle."""
         return self
 
@@ -100,14 +100,16 @@ class Targeted(Prior):
     Args:
         new_data: The rows to be predicted; for ShrinkMeans, the future covariance.
         weights: Their precision weights.
+        unseen: "nan" leaves out those that cannot be predicted.
     """
 
     new_data: Any = field(repr=False)
     weights: Any = field(default=None, repr=False)
+    unseen: str = field(default="raise", repr=False)
 
-    def bind(self, read: Callable[[Any, Any], Triangle]) -> "Targeted":
+    def bind(self, read: Callable[..., Triangle]) -> "Targeted":
         bound = isinstance(self.new_data, Triangle)
-        return self if bound else Targeted(read(self.new_data, self.weights))
+        return self if bound else Targeted(read(self.new_data, self.weights, self.unseen))
 
     def mixture(self, canonical: Canonical) -> ScaleMixture | str:
         if canonical.d < 3:
