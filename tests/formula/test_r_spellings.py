@@ -82,5 +82,5 @@ def test_the_column_limit_is_higher_for_few_rows(rows, fits):
 def test_identifiers_do_not_get_the_higher_limit():
     row = np.arange(4000)
     data = pd.DataFrame({"y": row, "x": row, "name": [f"id{i}" for i in row]})
-    with pytest.raises(FormulaError, match="largest term, 'C.name.', spans 4,000"):
+    with pytest.raises(FormulaError, match=r"largest term, 'C\(name\)', spans 4,000"):
         model_of("y ~ C(name) * x", data)
