@@ -190,8 +190,9 @@ def _as_integers(numbers: np.ndarray) -> Column:
 
 
 def _kind(column: Column) -> str | None:
-    if is_missing(column).all():
-        return None
+    if is_missing(column[:1] if isinstance(column, np.ndarray) else column).all():
+        if is_missing(column).all():  # The first value mostly settles that.
+            return None
     if isinstance(column, Labels):
         return {"string": TEXT, "boolean": BOOLEANS}.get(infer_dtype(column.values), LABELS)
     if is_numbers(column):

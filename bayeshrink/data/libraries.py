@@ -14,6 +14,7 @@ from .columns import Catalogue, Column, Labels, from_arrow, plain_column
 # pandas takes 20 us to hand over a column, which is time enough to turn 300 values into objects,
 # or to copy 20,000. To take a copy of some columns costs as much as to hand over 8.
 _OBJECTS_A_COLUMN, _COPIES_A_COLUMN, _SEVERAL = 100, 6000, 32
+_CODED_AT_ONCE = 2**17  # Rows. Longer text in pandas is coded a chunk at a time, to save memory.
 
 
 def numbers_together(data: pd.DataFrame, positions: list[int]) -> dict[int, np.ndarray]:
@@ -37,7 +38,10 @@ def numbers_together(data: pd.DataFrame, positions: list[int]) -> dict[int, np.n
 
 
 def coded(raw: Any) -> Any:
-    """Text in polars as labels, since a Python string for each row would cost more than a fit."""
+    """Text as labels, once: in polars, a Python string for each row would cost more than a fit."""
+    if isinstance(getattr(raw, "dtype", None), pd.StringDtype) and len(raw) <= _CODED_AT_ONCE:
+        codes, distinct = pd.factorize(raw)
+        return Labels(codes, np.asarray(distinct, object).tolist())
     if not isinstance(raw, nw.Series) or not raw.implementation.is_polars():
         return raw
     dtype, declared = raw.dtype, None

@@ -22,7 +22,7 @@ class Tabulated(Projection):
             unknown = np.isnan(mixture.scale[0])
             scale = np.where(unknown, 1.0, mixture.scale) if unknown.any() else mixture.scale
             mixture = replace(mixture, law=mixture.law.for_job(work, tail), scale=scale)
-            found = mixture.quantiles([q[run] if np.ndim(q) else q for q in levels], 1e-10)
+            found = mixture.quantiles([q[run] if np.ndim(q) else q for q in levels])
             out[:, run] = np.where(unknown, np.nan, found)
         return out
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...arrays import Array, Indices, Mask, log_sum_exp
 from ...errors import ShrinkError
-from .student import Student
+from .single import improved
+from .student import Student, TabulatedStudent
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,10 @@ class Predictive:
             log_weights = np.log(self.weights).reshape(len(self.weights), -1)
         return log_sum_exp(log_weights + self.component_logpdf(y))
 
-    def quantiles(
-        self,
-        levels: Sequence[Any],
-        tolerance: float = 1e-12,
-        guesses: Sequence[Array] | None = None,
-        check: Array | None = None,
-    ) -> list[Array]:
+    def quantiles(self, levels: Sequence[Any], tolerance: float = 1e-10) -> list[Array]:
         """For each level, or array of levels, strictly between 0 and 1.
 
-        `tolerance` is relative to a row's spread. The weights must be common to the rows. If they
-        are only approximate, `check` gauges their error: a quantile is NaN where the components'
-        cdfs, summed with it, exceed the density.
+        `tolerance` is relative to a row's spread. The weights must be common to the rows.
         """
         if len(self.weights) == 1:
             return [self.location[0] + self.scale[0] * self.law.ppf(q) for q in levels]
@@ -62,14 +55,10 @@ class Predictive:
         rate = spread / self.scale
         shift /= self.scale
         found = []
-        for i, q in enumerate(levels):
+        for q in levels:
             side = np.where(q > 0.5, -1.0, 1.0)  # An upper quantile is a lower one of -y.
-            tail = np.minimum(q, 1 - q)
-            guess = (
-                side * (guesses[i] - mean) / spread if guesses else self.law.ppf(tail) + 0 * mean
-            )
-            equation = _Equation(self.law, w, rate, shift * side, tail, check)
-            found.append(mean + side * spread * equation.solve(guess, tolerance))
+            equation = _Equation(self.law, w, rate, shift * side, np.minimum(q, 1 - q))
+            found.append(mean + side * spread * equation.solve(tolerance))
         return found
 
 
@@ -81,7 +70,6 @@ class _Equation(NamedTuple):
     rate: Array
     shift: Array
     tail: Any
-    check: Array | None
 
     def take(self, rows: Indices) -> "_Equation":
         tail = self.tail[rows] if np.ndim(self.tail) else self.tail
@@ -104,11 +92,12 @@ class _Equation(NamedTuple):
             # A step leaves an error of about its cube, times the curvature squared.
             error = np.abs(step) * step * step * (1 + bend * bend) / 2
         done = (error < tolerance) & (np.abs(miss) < 0.2 * self.tail)
-        if self.check is not None:
-            step[done & (np.abs(self.check @ cdf) > slope)] = np.nan
         return x - step, miss, done
 
-    def solve(self, guess: Array, tolerance: float) -> Array:
+    def solve(self, tolerance: float) -> Array:
+        guess = self.law.ppf(self.tail) + np.zeros(self.rate.shape[1])
+        if isinstance(self.law, TabulatedStudent) and not np.ndim(self.tail):  # The job is large.
+            guess = improved(self.law, float(self.tail), guess, self.shift, self.rate, self.weights)
         root, _, done = self.step(guess, tolerance)
         todo = np.flatnonzero(~done)
         if not len(todo):

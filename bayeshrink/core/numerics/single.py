@@ -32,6 +32,18 @@ def lower_quantile(law: Student, tail: float, shift: Any, rate: Any, rough: Any,
         return np.where((np.abs(step) < _NEAR) & (np.abs(gauge) < 1), x - step, np.nan)
 
 
+def improved(law: Student, tail: float, guess: Any, shift: Any, rate: Any, weights: Any) -> Any:
+    """A start from which one step in double precision mostly reaches the root.
+
+    The components are F(rate x - shift).
+    """
+    with np.errstate(all="ignore"):
+        parts = guess, shift / rate, rate, weights[None]
+        x, shift, rate, weights = (part.astype(np.float32) for part in parts)
+        x -= _step(law, tail, x, shift, rate, weights)[0]
+    return np.where(np.abs(x - guess) < 1, x, guess)
+
+
 def _step(law: Student, tail: float, x: Any, shift: Any, rate: Any, sums: Any) -> tuple[Any, Any]:
     """Newton's, for the log of the cdf, which is nearly straight; and the other sums, in x."""
     t = x - shift

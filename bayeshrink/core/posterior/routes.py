@@ -17,7 +17,7 @@ from .nodes import NodePosterior
 from .thinning import Rule, thinned_rule
 
 # Each shortcut repays its making from about these sizes.
-_INTERPOLATED_ROWS = 600
+_INTERPOLATED_ROWS = 5000  # In one job; or four times as many in smaller ones.
 _THINNED_WORK = 250_000  # For quantiles, in rows times nodes.
 _THINNED_ROWS, _THINNED_NODES = 1000, 200  # For densities.
 _TIERED_ROWS = 10_000  # Fewer share one rule.
@@ -33,6 +33,7 @@ class Routes:
     def __init__(self, posterior: NodePosterior) -> None:
         self.posterior = posterior
         self._made: dict[tuple[Any, ...], Any] = {}
+        self._served = 0
 
     def _shortcut(self, make: Callable[..., Any], levels: Sequence[float], *tier: float) -> Any:
         if (key := (make, *levels, *tier)) not in self._made:
@@ -47,7 +48,8 @@ class Routes:
         tail = min(np.min(np.minimum(q, 1 - q), initial=0.5) for q in levels)
         law = post.law.for_job(5 * work, tail)  # A quantile takes a few values at each node.
         if work and tail >= 1e-4 and not any(np.ndim(q) for q in levels):
-            if job > _INTERPOLATED_ROWS and post.isotropic:
+            self._served += len(u) * (job > _INTERPOLATED_ROWS // 10)
+            if max(job, self._served // 4) > _INTERPOLATED_ROWS and post.isotropic:
                 self._interpolate(out, u, noise, levels)
             if work > _THINNED_WORK and len(todo := np.flatnonzero(np.isnan(out[0]))):
                 for rule, rows in self._rules(u, noise, todo, levels, job):
