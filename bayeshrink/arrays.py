@@ -1,9 +1,11 @@
 """Array types, and the few helpers on them that every layer uses."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .errors import ShrinkError
 
@@ -12,12 +14,29 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 MAX_VALUES = 500_000_000  # In one result. That is 4 GB.
+_THIN = 32  # A sparse product costs about this many times more for each value than a dense one.
 
 
 def spans(rows: int, width: int, cells: int = 2**16) -> Iterator[slice]:
     """Cut `rows` into runs whose rows-by-`width` work arrays hold about `cells` values."""
     step = max(1, cells // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def thinned(x: Any) -> Any:
+    """`x` as a sparse array, if so much of it is zero that products with it are then quicker.
+
+    The columns of a factor with many levels are like that. Small matrices do not repay the change.
+    """
+    if sparse.issparse(x) or min(x.shape) < 8 * _THIN:
+        return x
+    if _THIN * np.count_nonzero(x[:_THIN]) > x[:_THIN].size:  # Most dense ones show it at once.
+        return x
+    filled = np.flatnonzero(x.T != 0)
+    if _THIN * len(filled) > x.size:
+        return x
+    columns, rows = np.divmod(filled, len(x))
+    return sparse.csr_array((x[rows, columns], (rows, columns)), x.shape)
 
 
 def log_sum_exp(terms: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask, spans
+from ..arrays import Array, Indices, Mask, spans, thinned
 from ..errors import ShrinkError
 from ..progress import progress
 from .block import Block, Passes
@@ -188,7 +188,7 @@ class _Sweep:
         counts = [lean.fitted.shape[1] for lean in self.leans]
         owner, squares = np.repeat([lean.group for lean in self.leans], counts), 0.0
         for block in passes.blocks():
-            others = (block.x @ directions) * (self.codes[block.where, None] != owner)
+            others = (thinned(block.x) @ directions) * (self.codes[block.where, None] != owner)
             squares += (1 / block.noise) @ (others * others)
         rounding = TOLERANCE * (self.fit.ls.size[: self.fit.ls.p] @ np.abs(directions))
         unseen = np.split(np.sqrt(squares) <= rounding, np.cumsum(counts)[:-1])

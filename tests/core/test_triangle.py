@@ -22,7 +22,7 @@ def rows(levels, order, shift, seed=0):
 
 @pytest.mark.parametrize("shift", [0, 300, 1e6])
 @pytest.mark.parametrize("order", ["sorted", "shuffled"])
-@pytest.mark.parametrize("levels, size", [(5, 300), (80, 30), (80, 400), (80, 5000)])
+@pytest.mark.parametrize("levels, size", [(5, 300), (80, 30), (80, 400), (80, 5000), (300, 700)])
 def test_chunks_give_the_fit_of_the_whole(levels, size, order, shift):
     a = rows(levels, order, shift)
     triangle = Triangle.empty(a.shape[1])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ...arrays import Array
+from ...arrays import Array, thinned
 from .aliasing import lengths
 from .cholesky import LARGE, inverse_lower
 
@@ -118,10 +118,11 @@ def _stack_alike(r: Array, block: Array) -> Array | None:
         condition, old = (np.abs(inverse) @ size).max(), np.eye(len(r)) - inverse * patch
         if not condition < _CONDITION:
             return None
+        rows = thinned(block)
         if condition < _SQUARABLE and size.min() > 1e-100:  # This takes a third of the time.
-            gram = old @ old.T + inverse @ (block.T @ block) @ inverse.T
+            gram = old @ old.T + inverse @ (rows.T @ rows) @ inverse.T
         else:
-            new = inverse @ block.T
+            new = inverse @ rows.T
             gram = old @ old.T + new @ new.T
     gram[absent, absent] = 1.0
     if not gram.trace() < 100 * _CONDITION:  # It bounds the Gram matrix's own condition.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...arrays import Array, Indices, spans
+from ...arrays import Array, Indices, spans, thinned
 from ..block import Block
 from ..linear.triangle import Triangle, triangular
 from ..numerics.predictive import Predictive
@@ -45,6 +45,7 @@ class Rotated(Component):
 
     def seen(self, x: Any) -> tuple[Array, Array]:
         """Rows' free and seen coordinates u, and their means when theta is 0."""
+        x = thinned(x)
         u = x @ self.basis if sparse.issparse(x) else (self.basis.T @ x.T).T
         return u, x @ self._center
 
