@@ -1,6 +1,5 @@
 """What the plots of a fit show: its average along one column, and a sample of its residuals."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ from ..core.block import Block
 from ..core.fit import Fit
 from ..data.columns import as_numbers, as_series
 from ..data.levels import label_keys
-from ..errors import DataError, ShrinkError, ShrinkWarning, listing
+from ..errors import DataError, ShrinkError, listing, warn
 from . import answers, margins
 from .margins import Question
 from .population import Population, levels_of
@@ -167,7 +166,5 @@ def _gaps(fit: Fit, found: answers.Answers) -> Array:
         answers.require_estimable(fit, found)
     if not known.all():
         lost = listing(found.index[~known].tolist(), 3)
-        warnings.warn(
-            f"The plot leaves out {lost}, which the data cannot estimate.", ShrinkWarning, 4
-        )
+        warn(f"The plot leaves out {lost}, which the data cannot estimate.")
     return np.where(known, 0.0, np.nan)

@@ -274,7 +274,5 @@ def _refitted(fit: Fit, own: Array, others: Triangle) -> Array:
     except ShrinkError:  # Too few rows are left.
         return scores
     known = refit.aliasing.estimable(own[:, :p])
-    block = Block(slice(known.sum()), own[known], p)
-    rows, every = refit.posterior.predict(block), np.arange(len(block))
-    scores[:, known] = block.y - rows.mean, rows.logpdf(every, block.y), rows.cdf(every, block.y)
+    scores[:, known] = refit.posterior.scores(Block(slice(known.sum()), own[known], p))
     return scores

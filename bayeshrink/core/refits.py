@@ -31,12 +31,11 @@ def refit_large_groups(fit: Fit, blocks: Iterable[Block], groups: Indices, score
 
 
 def _scores(fit: Fit, others: Block, own: Block) -> Array:
-    others, every = replace(others, where=slice(0, len(others))), np.arange(len(own))
+    others = replace(others, where=slice(0, len(others)))
     matrix = np.array(others.matrix, order="F")
     ls = LeastSquares(Triangle.empty(matrix.shape[1]).add(matrix, others.weights), fit.ls.p)
     try:
         refit = solve(replace(fit.problem, prior=fit.prior), ls, Held(others))
     except ShrinkError:  # Too few rows are left.
         return np.full((3, len(own)), np.nan)
-    found = refit.posterior.predict(own)
-    return np.array([own.y - found.mean, found.logpdf(every, own.y), found.cdf(every, own.y)])
+    return refit.posterior.scores(own)

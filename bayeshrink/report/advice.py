@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..analysis.fresh_rows import fresh_rows
 from ..analysis.statistics import verdict
-from ..core.decision.dominance import AMPLE_DF
+from ..core.decision.dominance import AMPLE_DF, excess
 from ..core.decision.study import Study
 from ..core.fit import Fit, solve
 from ..core.priors.builtin import Targeted
@@ -61,8 +61,7 @@ def _elsewhere(fit: Fit, study: Study, loss: float, means: bool) -> str:
     targeted = solve(replace(fit.problem, prior=Targeted(study.rows)), fit.ls)
     if targeted.why_flat:
         return f"least squares, which {name} gives too, as no shrinkage is safe for them"
-    found = Study(targeted, study.rows, None, study.risk.seed).for_each_row()
-    left = -found.gain.value if found else 0.0
+    left = excess(Study(targeted, study.rows, None, study.risk.seed).for_each_row())
     if left <= loss / 2:
         return f"{name}, which {f'cuts it to {percent(left)}' if left else 'removes it'}"
     return f"least squares: {name} guards their joint density, but would leave {percent(left)}"

@@ -9,7 +9,7 @@ import pandas as pd
 from ..analysis.fresh_rows import fresh_rows
 from ..analysis.gain import expected_gain
 from ..analysis.statistics import with_gaps
-from ..core.decision.dominance import Loss
+from ..core.decision.dominance import Loss, excess
 from ..core.decision.rules import Verdict
 from ..core.decision.study import CONFIDENCE, Study
 from ..core.fit import Fit
@@ -193,9 +193,6 @@ class DominanceReport:
 
 
 def report_on(sample: Sample, fit: Fit, study: Study, at_training_rows: bool) -> DominanceReport:
-    def excess(loss: Loss | None) -> float:
-        return -loss.gain.value if loss else 0.0
-
     def params(loss: Loss | None) -> pd.Series | None:
         if loss is None:
             return None

@@ -21,6 +21,11 @@ class Loss(NamedTuple):
     gain: Gain
 
 
+def excess(loss: Loss | None) -> float:
+    """Its size, or 0 if none was found."""
+    return -loss.gain.value if loss else 0.0
+
+
 @dataclass(frozen=True)
 class Assessment:
     verdict: Verdict

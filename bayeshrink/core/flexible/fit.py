@@ -76,10 +76,9 @@ def learn(
     most = NODES if ls.n <= _MANY_ROWS else 1
     rich = noise_fit.alternate(training, _rich(plain, added), widened, freedom, most)
 
-    assert isinstance(rich.posterior.component, Noisy)
-    ours = held_out.scores(rich.posterior.component, rich.errors, None, _discount(rich.posterior))[
-        1
-    ]
+    noisy = rich.posterior.component
+    assert isinstance(noisy, Noisy)
+    _, ours, _ = held_out.scores(noisy, rich.errors, None, _discount(rich.posterior))
     known = np.isfinite(ours + theirs)
     blend = _weighed(ours[known] - theirs[known], counts[known])
     nodes, closest = hierarchy_of(simple).nodes, _closest(widened, plain, added.width)

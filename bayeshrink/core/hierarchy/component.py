@@ -12,7 +12,7 @@ from ..block import Block, Grouping
 from ..linear.aliasing import TOLERANCE
 from ..numerics.predictive import Predictive
 from ..numerics.student import Student, log_gamma_ratio
-from ..posterior.component import Component, Draws, Projection
+from ..posterior.component import Component, Draws, Projection, by_precision
 from ..posterior.functionals import Functionals
 from ..posterior.posterior import Posterior
 from ..priors.remainder import Remainder
@@ -65,10 +65,8 @@ class Hierarchy(Component):
 
     @cached_property
     def precision_weights(self) -> Array:
-        """The nodes' weights in a standard error. With no row to spare, precision has no mean."""
         saturated = self.axes.shape[1] >= self.system.totals.rows
-        tilted = self.weights if saturated else self.weights / self.variances
-        return tilted / tilted.sum()
+        return by_precision(self.weights, self.variances, saturated)
 
     @cached_property
     def scale(self) -> float:  # type: ignore[override]

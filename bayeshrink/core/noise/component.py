@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -64,18 +63,22 @@ class Noisy(Component):
         narrow, draws = self.gaussian.draw(size, rng).means, NoiseDraws(self.mixing, size, rng)
         shifts = rng.standard_normal(size)
 
-        def widening(functionals: Functionals) -> Any:
-            if not self.doubt:
-                return 0.0
-            deviations = narrow(functionals) - self.mean(functionals)
-            along = np.outer(shifts, self.doubt.along(functionals))
-            return (self.doubt.factor**0.5 - 1) * deviations + along
+        def widening(doubt: Doubt, functionals: Functionals, drawn: Array) -> Array:
+            along = np.outer(shifts, doubt.along(functionals))
+            return (doubt.factor**0.5 - 1) * (drawn - self.mean(functionals)) + along
+
+        def means(functionals: Functionals) -> Array:
+            drawn = narrow(functionals)
+            return drawn + widening(self.doubt, functionals, drawn) if self.doubt else drawn
 
         def errors(functionals: Functionals, block: Block) -> Array:
             design = self.noise.design(block, self.mean(functionals))
-            return draws.errors(self.noise.variances(block, design), design) - widening(functionals)
+            drawn = draws.errors(self.noise.variances(block, design), design)
+            if self.doubt:  # A response is no less sure for it.
+                drawn = drawn - widening(self.doubt, functionals, narrow(functionals))
+            return drawn
 
-        return Draws(lambda functionals: narrow(functionals) + widening(functionals), errors)
+        return Draws(means, errors)
 
     def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
         if not (parts := list(rows)):

@@ -52,11 +52,8 @@ class Widened(Tabulated):
     """The posterior of some means, with that doubt."""
 
     def __init__(self, narrow: Projection, doubt: Doubt, functionals: Functionals) -> None:
-        self._narrow, self._factor, self._added = (
-            narrow,
-            doubt.factor,
-            doubt.along(functionals) ** 2,
-        )
+        self._narrow, self._factor = narrow, doubt.factor
+        self._added = doubt.along(functionals) ** 2
         self.mean, self.nodes = narrow.mean, narrow.nodes
 
     def variance(self, obs: bool) -> Array:

@@ -96,3 +96,12 @@ class Component(ABC):
     @abstractmethod
     def joint_logpdf(self, rows: Iterable[tuple[Functionals, Block]]) -> float:
         """Of all the responses together. The blocks have responses, and positive weights."""
+
+
+def by_precision(weights: Array, variances: Array, saturated: bool) -> Array:
+    """The nodes' weights in a standard error, given their noise variances: equation (8).
+
+    With no row to spare, the noise precision has no mean, and they stay as they are.
+    """
+    tilted = weights if saturated else weights / variances
+    return tilted / tilted.sum()

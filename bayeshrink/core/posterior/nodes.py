@@ -12,6 +12,7 @@ from ..numerics.predictive import Predictive
 from ..numerics.quadrature import Nodes
 from ..numerics.student import Student
 from ..priors.mixture import ScaleMixture
+from .component import by_precision
 from .evidence import MAX_LOG_G, Evidence, Noise
 
 _TINY = 1e-280  # Stands in for a variance of zero, which could not be divided by.
@@ -47,9 +48,7 @@ class NodePosterior:
         self._sum_over(nodes, np.exp(terms[:, 0] - self.log_marginal))
 
         self.mean_f = self.weights @ self.f
-        # Equation (8) weights the nodes by the noise precision. With no RSS that has no mean.
-        tilted = self.weights if self.interpolates else self.weights / self.variances
-        self._tilted = tilted / tilted.sum()
+        self._tilted = by_precision(self.weights, self.variances, self.interpolates)
         self.scale = float(self._tilted @ self.variances)
 
     @staticmethod

@@ -54,3 +54,8 @@ class Posterior:
     def predict(self, block: Block) -> Projection:
         """Each row's mean and response, less its offset."""
         return self.component.project(self.basis.rows(block), block)
+
+    def scores(self, block: Block) -> Array:
+        """The residual, log density and cdf of each row's response: 3 by rows."""
+        rows, every, y = self.predict(block), np.arange(len(block)), block.y
+        return np.array([y - rows.mean, rows.logpdf(every, y), rows.cdf(every, y)])
