@@ -81,6 +81,11 @@ def read(task: dict[str, Any]) -> pd.DataFrame:
     return frame.assign(y=np.log(y) if task["log"] else y)
 
 
+def data_sets(listing: str) -> dict[str, pd.DataFrame]:
+    tasks = json.loads(Path(__file__).with_name(listing).read_text())
+    return {task["data"]: read(task) for task in tasks}
+
+
 def samples(
     frame: pd.DataFrame, per_coefficient: int, most: int | None = None
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -152,8 +157,7 @@ def tecator() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    tasks = json.loads(Path(__file__).with_name("tasks.json").read_text())
-    data = {task["data"]: read(task) for task in tasks}
+    data = data_sets("tasks.json")
     for size in (2, 3, 8):
         study(data, size)
     columns = ["Response", "Log score", "Coverage", "Difference (s.e.)"]

@@ -6,7 +6,6 @@ held_back.json names data sets that played no part in choosing any constant. mgc
 the path.
 """
 
-import json
 import subprocess
 import tempfile
 import warnings
@@ -17,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from accuracy import Method, dummies, peer, read, report, samples, score, shrunken
+from accuracy import Method, data_sets, dummies, peer, report, samples, score, shrunken
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -105,7 +104,6 @@ def study(frames: dict[str, pd.DataFrame], per_coefficient: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    tasks = json.loads(Path(__file__).with_name("held_back.json").read_text())
-    data = {task["data"]: read(task) for task in tasks}
+    data = data_sets("held_back.json")
     for size in (3, 10, 40):
         study(data, size)

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ import pandas as pd
 import polars as pl
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from memory import peak_megabytes
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import BayesianRidge
 from tables import print_table
@@ -248,14 +248,6 @@ def dominance() -> Iterator[Row]:
         ]
         times = seconds(*(partial(res.dominance, new) for res in fits))
         yield [f"{k + 1} coefficients, {m:,} new rows", *map(ms, times)]
-
-
-def peak_megabytes(job: Job) -> str:
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{peak / 2**20:.0f} MB"
 
 
 def growth() -> Iterator[Row]:
